@@ -1,0 +1,50 @@
+"""What the settings take from the machine: variables, folders and the secret key."""
+
+import hashlib
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+# Unix sockets allow about 100 bytes, of which Postgres's file name takes 14.
+LONGEST_SOCKET_FOLDER = 85
+
+
+def drop_ambient_variables() -> None:
+    """Hide the variables that libpq and Celery read for themselves: they belong to the user's project."""
+    for name in list(os.environ):
+        if name.startswith(("PG", "CELERY_")):
+            del os.environ[name]
+
+
+def is_root() -> bool:
+    return os.name == "posix" and os.geteuid() == 0
+
+
+def default_cache() -> Path:
+    # Under root, Postgres runs as another user, who cannot reach programs in root's home.
+    return Path("/var/cache/commonplace") if is_root() else platformdirs.user_cache_path("commonplace")
+
+
+def socket_folder(data: Path) -> Path:
+    """Where clients find the server's socket: its data folder, or a link to it if libpq cannot use that."""
+    path = os.fsencode(data)
+    if len(path) <= LONGEST_SOCKET_FOLDER and b"," not in path:
+        return data
+    return Path(f"/tmp/commonplace-{os.geteuid()}") / hashlib.sha256(path).hexdigest()[:16]  # noqa: S108
+
+
+def stored_secret_key(home: Path) -> str:
+    """Return this installation's key. Of processes that race to make it, all get the winner's."""
+    file = home / "secret_key"
+    if not file.exists():
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=home) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, file)
+    return file.read_text()

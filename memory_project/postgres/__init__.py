@@ -1,0 +1,1 @@
+"""The embedded Postgres: its programs, and the server that they run."""

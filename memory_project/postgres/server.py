@@ -1,0 +1,189 @@
+"""One Postgres server, shared by all the processes that use a data folder.
+
+Three file locks coordinate them. The kernel drops a lock when its holder dies, so none goes stale:
+
+- `control` is held while a process starts or stops the server;
+- `users` is shared by the processes that need it, and whoever can take it alone is the last;
+- `alive` is held by the server's own processes.
+"""
+
+import fcntl
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from psycopg import pq
+from psycopg.conninfo import make_conninfo
+
+from memory_project.environment import is_root, socket_folder
+from memory_project.errors import StartupError
+from memory_project.postgres.locks import exclusive_lock, try_exclusive_lock
+from memory_project.postgres.programs import DEFAULT_MAJOR_VERSION, programs_folder
+
+USER = "commonplace"
+PATIENCE_SECONDS = 300  # recovery after a crash replays the write-ahead log
+POLL_SECONDS = 0.02
+CONFIGURATION = {
+    "listen_addresses": "",
+    "unix_socket_directories": ".",  # the data folder, which only its owner can enter
+    "max_connections": "300",
+    "jit": "off",
+    "timezone": "UTC",
+    # Statements and the details of errors hold memory text.
+    "log_min_error_statement": "panic",
+    "log_error_verbosity": "terse",
+    "log_checkpoints": "off",
+}
+
+
+class EmbeddedPostgres:
+    def __init__(self, data: Path) -> None:
+        self.data = data
+        self.log = data.with_suffix(".log")
+        self.conninfo = make_conninfo(host=str(socket_folder(data)), user=USER, dbname="postgres")
+        self._users: IO[str] | None = None
+
+    def join(self) -> None:
+        """Count this process as a user, and start the server if it is not running."""
+        self.data.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with exclusive_lock(self._lock_file("control")):
+            if self._users is None:
+                self._users = self._lock_file("users").open("a")
+                fcntl.flock(self._users, fcntl.LOCK_SH)
+            if not self.data.exists():
+                self._create()
+            self._link_socket()
+            self._start()
+
+    def leave(self) -> None:
+        """Stop the server, unless another process still uses it."""
+        if self._users is None or not self.data.exists():
+            return
+        with exclusive_lock(self._lock_file("control")), self._users:
+            if try_exclusive_lock(self._users):
+                self._stop()
+        self._users = None
+
+    @property
+    def major_version(self) -> int:
+        version = self.data / "PG_VERSION"
+        return int(version.read_text()) if version.exists() else DEFAULT_MAJOR_VERSION
+
+    @property
+    def pid(self) -> int:
+        return int((self.data / "postmaster.pid").read_text().split()[0])
+
+    def answers(self) -> bool:
+        return pq.PGconn.ping(self.conninfo.encode()) == pq.Ping.OK
+
+    def is_alive(self) -> bool:
+        with self._lock_file("alive").open("a") as alive:
+            return not try_exclusive_lock(alive)
+
+    def _lock_file(self, name: str) -> Path:
+        return self.data.with_suffix(f".{name}.lock")
+
+    def _create(self) -> None:
+        """Build the data folder under another name, so that an interruption leaves no half-made one."""
+        draft = self.data.with_suffix(".new")
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(mode=0o700)
+        # Under the C locale, text search would not know which non-ASCII characters are letters.
+        ctype = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+        arguments = [
+            f"--username={USER}",
+            "--auth=trust",
+            "--encoding=UTF8",
+            "--locale=C",
+            f"--lc-ctype={ctype}",
+        ]
+        initdb = self._spawn("initdb", draft, arguments, stdout=subprocess.PIPE, text=True)
+        output, _ = initdb.communicate()
+        if initdb.returncode:
+            raise StartupError(f"Could not create the database in {self.data}:\n{output}")
+        draft.rename(self.data)
+
+    def _link_socket(self) -> None:
+        link = socket_folder(self.data)
+        if link == self.data:
+            return
+        link.parent.mkdir(mode=0o700, exist_ok=True)
+        if link.parent.lstat().st_uid != os.geteuid():
+            raise StartupError(f"{link.parent} belongs to another user. Remove it, or shorten MEMORY_HOME.")
+        with suppress(FileExistsError):
+            link.symlink_to(self.data)
+
+    def _start(self) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        launched = None
+        while not self.answers():
+            if not self.is_alive():
+                if launched:
+                    raise StartupError(f"Postgres did not start. {self.log} ends:\n{self._end_of_log()}")
+                launched = self._launch()
+            if time.monotonic() > deadline:
+                raise StartupError(f"Postgres does not answer. {self.log} ends:\n{self._end_of_log()}")
+            time.sleep(POLL_SECONDS)
+
+    def _launch(self) -> subprocess.Popen[str]:
+        # No server is alive, but Postgres would trust these files if their process id is in use again.
+        for stale in ("postmaster.pid", ".s.PGSQL.5432.lock"):
+            (self.data / stale).unlink(missing_ok=True)
+        arguments = [f"--{name}={value}" for name, value in CONFIGURATION.items()]
+        with self._lock_file("alive").open("a") as alive, self.log.open("a") as log:
+            fcntl.flock(alive, fcntl.LOCK_EX)
+            server = self._spawn(
+                "postgres",
+                self.data,
+                arguments,
+                stdout=log,
+                pass_fds=[alive.fileno()],
+                start_new_session=True,
+            )
+        threading.Thread(target=server.wait, name="postgres-reaper", daemon=True).start()
+        return server
+
+    def _stop(self) -> None:
+        if self.is_alive():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                os.kill(self.pid, signal.SIGINT)  # Postgres's fast shutdown
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self.is_alive() and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
+
+    def _spawn(self, program: str, data: Path, arguments: list[str], **options: Any) -> subprocess.Popen[str]:
+        path = data
+        if is_root():  # which Postgres refuses to be
+            owner = _unprivileged_owner(data)
+            options |= {"user": owner.st_uid, "group": owner.st_gid, "extra_groups": []}
+            if sys.platform == "linux":
+                # Reaches the folder without passing through its parents, which that user may not enter.
+                path = Path("/proc/self/cwd")
+        return subprocess.Popen(
+            [programs_folder(self.major_version) / program, "-D", path, *arguments],
+            cwd=data,
+            env={"PATH": os.defpath, "LC_ALL": "C"},
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+            **options,
+        )
+
+    def _end_of_log(self) -> str:
+        return "\n".join(self.log.read_text(errors="replace").splitlines()[-5:])
+
+
+def _unprivileged_owner(data: Path) -> os.stat_result:
+    """Hand a data folder that belongs to root over to `nobody`."""
+    if data.stat().st_uid == 0:
+        nobody = pwd.getpwnam("nobody")
+        for path in [*data.rglob("*"), data]:
+            os.chown(path, nobody.pw_uid, nobody.pw_gid, follow_symlinks=False)
+    return data.stat()
