@@ -1,31 +1,58 @@
 """The `commonplace` command, which is also manage.py."""
 
+import gc
 import os
+import signal
 import sys
 
 import django
-from django.core.management import execute_from_command_line, get_commands, load_command_class
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError, execute_from_command_line, get_commands, load_command_class
+from django.db import OperationalError
 
-# Our own commands say so themselves, with `needs_database = False`.
-NEED_NO_DATABASE = {"check", "collectstatic", "diffsettings", "findstatic", "spectacular"}
-NEED_NO_SCHEMA = {"dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
+from memory_project import __version__
+
+# Other packages' commands that run on no database, or on one as it is. Ours set `needs_database = False`.
+UNPREPARED_COMMANDS = {
+    *("check", "collectstatic", "diffsettings", "findstatic", "spectacular"),
+    *("makemigrations", "showmigrations", "sqlmigrate", "squashmigrations"),
+}
+# A client waits for these to start, so they load none of the web's apps.
+HEADLESS_COMMANDS = {"hook", "runmcp"}
 
 
 def main() -> None:
-    os.environ["DJANGO_SETTINGS_MODULE"] = "memory_project.settings"
-    django.setup()
-    from memory_project import runtime
+    name, *arguments = sys.argv[1:] or ["help"]
+    if name in {"version", "--version", "-V"}:
+        print(__version__)
+        return
+    gc.set_threshold(50_000)  # the default collects hundreds of times during imports, and frees nothing
+    signal.signal(signal.SIGTERM, _exit_cleanly)
+    signal.signal(signal.SIGHUP, _exit_cleanly)
+    headless = name in HEADLESS_COMMANDS and not {"-s", "--stream"} & set(arguments)
+    os.environ["DJANGO_SETTINGS_MODULE"] = f"memory_project.{'headless_' if headless else ''}settings"
+    try:
+        django.setup()
+        if _needs_database(name, arguments):
+            from memory_project import runtime
 
-    name = sys.argv[1] if len(sys.argv) > 1 else "help"
-    if name in NEED_NO_SCHEMA:
-        runtime.start_database()
-    elif _needs_database(name):
-        runtime.prepare_database()
-    execute_from_command_line()
+            runtime.prepare_database()
+        execute_from_command_line(["commonplace", name, *arguments])
+    except (CommandError, ImproperlyConfigured, OperationalError) as error:
+        if "--traceback" in arguments:
+            raise
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
 
 
-def _needs_database(name: str) -> bool:
+def _needs_database(name: str, arguments: list[str]) -> bool:
     app = get_commands().get(name)
-    if app is None or name in NEED_NO_DATABASE or {"-h", "--help"} & set(sys.argv):
+    if app is None or name in UNPREPARED_COMMANDS or {"-h", "--help"} & set(arguments):
         return False
     return getattr(load_command_class(app, name), "needs_database", True)
+
+
+def _exit_cleanly(number: int, _frame: object) -> None:
+    """Leave through the exit handlers, which stop the embedded Postgres."""
+    sys.exit(128 + number)

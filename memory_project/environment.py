@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
+from django.core.exceptions import ImproperlyConfigured
 
 # Unix sockets allow about 100 bytes, of which Postgres's file name takes 14.
 LONGEST_SOCKET_FOLDER = 85
@@ -29,6 +30,15 @@ def default_cache() -> Path:
     return Path("/var/cache/commonplace") if is_root() else platformdirs.user_cache_path("commonplace")
 
 
+def data_folder(path: str) -> Path:
+    home = Path(path or platformdirs.user_data_path("commonplace")).expanduser().resolve()
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"MEMORY_HOME cannot be the folder {home}: {error.strerror}.") from error
+    return home
+
+
 def socket_folder(data: Path) -> Path:
     """Where clients find the server's socket: its data folder, or a link to it if libpq cannot use that."""
     path = os.fsencode(data)
@@ -41,7 +51,6 @@ def stored_secret_key(home: Path) -> str:
     """Return this installation's key. Of processes that race to make it, all get the winner's."""
     file = home / "secret_key"
     if not file.exists():
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", dir=home) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(50))
             draft.flush()

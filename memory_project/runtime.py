@@ -1,44 +1,98 @@
-"""Brings up what a process needs: Postgres, a current schema and, while serving, the worker."""
+"""Brings up what a process needs: Postgres, a current schema and, while it serves, the worker."""
 
 import atexit
+import logging
 import threading
+import time
 from functools import cache
 
 from django.conf import settings
-from django.core.management import call_command
 from django.db import OperationalError, connection
 
-from memory_project.postgres.server import EmbeddedPostgres
+from memory_project import postgres
+from memory_project.database import schema
+from memory_project.database.base import DatabaseWrapper
+from memory_project.database.connections import direct_connection
+from memory_project.database.locks import try_lock
+from memory_project.errors import StartupError
+
+logger = logging.getLogger(__name__)
+
+ELECTION_SECONDS = 1
+RETRY_UNREACHABLE_SECONDS = 0.25
+RETRY_FAILED_SECONDS = 5
 
 _ready = threading.Event()
-
-
-@cache
-def embedded_postgres() -> EmbeddedPostgres:
-    server = EmbeddedPostgres(settings.EMBEDDED_POSTGRES_DATA)
-    atexit.register(server.leave)
-    return server
-
-
-def start_database() -> None:
-    if not settings.MEMORY_DATABASE_URL:
-        embedded_postgres().join()
+_tried = threading.Event()
+_failure: OperationalError | None = None
 
 
 def prepare_database() -> None:
     """Return once the database runs and is migrated."""
-    start_database()
-    call_command("migrate", verbosity=0, skip_checks=True)
-    connection.close()
-    _ready.set()
+    if not _ready.is_set():
+        try:
+            schema.bring_up_to_date()
+        finally:
+            connection.close()
+        _ready.set()
 
 
+@cache
 def start() -> None:
-    """Get ready to serve, in the background."""
-    threading.Thread(target=prepare_database, name="runtime", daemon=True).start()
+    """Make this a serving process. Returns at once; the database and the worker follow in the background."""
+    DatabaseWrapper.serving = True
+    if settings.MEMORY_DATABASE_DIRECT_URL:  # a cursor cannot outlive its transaction behind PgBouncer
+        settings.DATABASES["default"]["DISABLE_SERVER_SIDE_CURSORS"] = True
+    postgres.embedded()
+    atexit.register(logging.disable)  # runs before Postgres stops, which background threads would report
+    threading.Thread(target=_run, name="runtime", daemon=True).start()
 
 
 def wait_until_ready(timeout: float) -> None:
-    """Wait while Postgres starts or migrates. Raises OperationalError if it cannot be used."""
-    if not _ready.wait(timeout):
-        raise OperationalError("The database is still starting. Try again in a moment.")
+    """Wait while Postgres starts or migrates.
+
+    Raises StartupError if that takes too long or failed, and a plain OperationalError, at once, while an
+    outside database has not been reached.
+    """
+    if _ready.is_set():
+        return
+    _tried.wait(timeout)
+    if not _ready.is_set():
+        failure = _failure or StartupError("The database is still starting. Try again in a moment.")
+        raise type(failure)(*failure.args)
+
+
+def _run() -> None:
+    connection.serving = False
+    _prepare_until_it_works()
+    while not settings.MEMORY_BROKER_URL:
+        try:
+            _stand_for_election()
+        except Exception as error:  # noqa: BLE001  (nothing may end this thread: it is the last resort)
+            logger.info("The worker's election will be repeated: %s", error)
+
+
+def _prepare_until_it_works() -> None:
+    global _failure  # noqa: PLW0603
+    while not _ready.is_set():
+        try:
+            prepare_database()
+        except Exception as error:  # noqa: BLE001  (every caller of wait_until_ready is told)
+            unreachable = settings.MEMORY_DATABASE_URL and type(error) is OperationalError
+            if _failure is None:
+                logger.warning("The database is not ready: %s", error)
+            _failure = OperationalError(str(error)) if unreachable else StartupError(str(error))
+            _tried.set()
+            time.sleep(RETRY_UNREACHABLE_SECONDS if unreachable else RETRY_FAILED_SECONDS)
+    _tried.set()
+
+
+def _stand_for_election() -> None:
+    # The first pause keeps Celery's imports out of the way of the MCP handshake and the first call.
+    time.sleep(ELECTION_SECONDS)
+    with direct_connection() as election:
+        while not try_lock(election, "worker"):
+            time.sleep(ELECTION_SECONDS)
+        from memory_project.worker.elected import work_while_elected
+
+        work_while_elected(election)

@@ -1,63 +1,84 @@
 """Django's settings. Only variables that begin with MEMORY_ count; docs/settings.md lists them."""
 
+import os
 from pathlib import Path
 
 import django_stubs_ext
 import environ
-import platformdirs
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from memory_project import environment
+from memory_project.database import conninfo
 
 django_stubs_ext.monkeypatch()
 environment.drop_ambient_variables()
 env = environ.Env()
 
 BASE_DIR = Path(__file__).resolve().parent.parent
-MEMORY_HOME = (
-    Path(env.str("MEMORY_HOME", "") or platformdirs.user_data_path("commonplace")).expanduser().resolve()
-)
+MEMORY_HOME = environment.data_folder(env.str("MEMORY_HOME", ""))
 MEMORY_CACHE = Path(env.str("MEMORY_CACHE", "") or environment.default_cache()).expanduser().resolve()
 
 SECRET_KEY = env.str("MEMORY_SECRET_KEY", "") or environment.stored_secret_key(MEMORY_HOME)
 DEBUG = env.bool("MEMORY_DEBUG", False)
 
-INSTALLED_APPS = [
+# What `runmcp` loads before its handshake. Keep these quick to import, and independent of the others.
+CORE_APPS = [
     "memory_project",
     "graph",
     "mcp_server",
-    "unfold",
-    "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
-    "django.contrib.messages",
     "django.contrib.postgres",
+]
+WEB_APPS = [
+    "unfold",
+    "django.contrib.admin",
+    "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
 ]
+INSTALLED_APPS = ALL_APPS = CORE_APPS + WEB_APPS
 
 # Database
 
 MEMORY_DATABASE_URL = env.str("MEMORY_DATABASE_URL", "")
+MEMORY_DATABASE_DIRECT_URL = env.str("MEMORY_DATABASE_DIRECT_URL", "")
+MEMORY_DATABASE_CONNECTIONS = env.int("MEMORY_DATABASE_CONNECTIONS", 16)
 MEMORY_POSTGRES_BIN = env.str("MEMORY_POSTGRES_BIN", "")
 EMBEDDED_POSTGRES_DATA = MEMORY_HOME / "postgres"
+BACKUP_FOLDER = MEMORY_HOME / "backups"
+STATEMENT_LIMIT = "30s"
 
-DATABASE_CONNINFO = MEMORY_DATABASE_URL or make_conninfo(
-    host=str(environment.socket_folder(EMBEDDED_POSTGRES_DATA)), user="commonplace", dbname="postgres"
-)
-# For LISTEN, elections and long jobs, which cannot go through PgBouncer.
-DATABASE_DIRECT_CONNINFO = make_conninfo(
-    env.str("MEMORY_DATABASE_DIRECT_URL", "") or DATABASE_CONNINFO, connect_timeout=2
-)
-_database = conninfo_to_dict(DATABASE_CONNINFO)
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.postgresql",
-        "NAME": _database.pop("dbname"),
-        "OPTIONS": _database,
-    }
-}
+_database_url = MEMORY_DATABASE_URL or conninfo.embedded(EMBEDDED_POSTGRES_DATA)
+DATABASE_SERVING_CONNINFO = conninfo.for_serving(_database_url)
+DATABASE_DIRECT_CONNINFO = conninfo.for_long_jobs(MEMORY_DATABASE_DIRECT_URL or _database_url)
+DATABASES = {"default": {"ENGINE": "memory_project.database", "NAME": conninfo.database_name(_database_url)}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Tasks
+
+MEMORY_BROKER_URL = env.str("MEMORY_BROKER_URL", "")
+os.environ["CELERY_CONFIG_MODULE"] = "memory_project.worker.config"
+
+# Logs and metrics
+
+MEMORY_METRICS_TOKEN = env.str("MEMORY_METRICS_TOKEN", "")
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "private": {
+            "class": "logging.Formatter" if DEBUG else "memory_project.logs.PrivateFormatter",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        },
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "private"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        "memory_project.access": {"level": "INFO" if env.bool("MEMORY_ACCESS_LOG", False) else "WARNING"},
+    },
+}
 
 # Web
 

@@ -6,10 +6,11 @@ from typing import IO
 
 
 @contextmanager
-def exclusive_lock(path: Path) -> Iterator[None]:
+def exclusive_lock(path: Path) -> Iterator[int]:
+    """Yields the lock's descriptor. A child that inherits it keeps the lock for as long as it lives."""
     with path.open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+        yield file.fileno()
 
 
 def try_exclusive_lock(file: IO[str]) -> bool:

@@ -21,14 +21,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from psycopg import pq
-from psycopg.conninfo import make_conninfo
 
+from memory_project.database import conninfo
 from memory_project.environment import is_root, socket_folder
 from memory_project.errors import StartupError
 from memory_project.postgres.locks import exclusive_lock, try_exclusive_lock
 from memory_project.postgres.programs import DEFAULT_MAJOR_VERSION, programs_folder
 
-USER = "commonplace"
 PATIENCE_SECONDS = 300  # recovery after a crash replays the write-ahead log
 POLL_SECONDS = 0.02
 CONFIGURATION = {
@@ -48,29 +47,31 @@ class EmbeddedPostgres:
     def __init__(self, data: Path) -> None:
         self.data = data
         self.log = data.with_suffix(".log")
-        self.conninfo = make_conninfo(host=str(socket_folder(data)), user=USER, dbname="postgres")
+        self.conninfo = conninfo.embedded(data)
         self._users: IO[str] | None = None
+        self._left = False
 
     def join(self) -> None:
         """Count this process as a user, and start the server if it is not running."""
-        self.data.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with exclusive_lock(self._lock_file("control")):
             if self._users is None:
                 self._users = self._lock_file("users").open("a")
                 fcntl.flock(self._users, fcntl.LOCK_SH)
-            if not self.data.exists():
+            if not self.data.exists() and not self._left:
                 self._create()
+            if self._left:  # a background thread must not bring back what the process stopped on its way out
+                raise StartupError("This process is shutting down.")
             self._link_socket()
             self._start()
 
     def leave(self) -> None:
         """Stop the server, unless another process still uses it."""
+        self._left = True
         if self._users is None or not self.data.exists():
             return
         with exclusive_lock(self._lock_file("control")), self._users:
             if try_exclusive_lock(self._users):
                 self._stop()
-        self._users = None
 
     @property
     def major_version(self) -> int:
@@ -94,18 +95,19 @@ class EmbeddedPostgres:
     def _create(self) -> None:
         """Build the data folder under another name, so that an interruption leaves no half-made one."""
         draft = self.data.with_suffix(".new")
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(mode=0o700)
         # Under the C locale, text search would not know which non-ASCII characters are letters.
         ctype = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
         arguments = [
-            f"--username={USER}",
+            f"--username={conninfo.EMBEDDED_USER}",
             "--auth=trust",
             "--encoding=UTF8",
             "--locale=C",
             f"--lc-ctype={ctype}",
         ]
-        initdb = self._spawn("initdb", draft, arguments, stdout=subprocess.PIPE, text=True)
+        with exclusive_lock(self._lock_file("alive")) as alive:  # waits for the initdb of a killed process
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir(mode=0o700)
+            initdb = self._spawn("initdb", draft, arguments, stdout=subprocess.PIPE, pass_fds=[alive])
         output, _ = initdb.communicate()
         if initdb.returncode:
             raise StartupError(f"Could not create the database in {self.data}:\n{output}")
@@ -138,15 +140,9 @@ class EmbeddedPostgres:
         for stale in ("postmaster.pid", ".s.PGSQL.5432.lock"):
             (self.data / stale).unlink(missing_ok=True)
         arguments = [f"--{name}={value}" for name, value in CONFIGURATION.items()]
-        with self._lock_file("alive").open("a") as alive, self.log.open("a") as log:
-            fcntl.flock(alive, fcntl.LOCK_EX)
+        with exclusive_lock(self._lock_file("alive")) as alive, self.log.open("a") as log:
             server = self._spawn(
-                "postgres",
-                self.data,
-                arguments,
-                stdout=log,
-                pass_fds=[alive.fileno()],
-                start_new_session=True,
+                "postgres", self.data, arguments, stdout=log, pass_fds=[alive], start_new_session=True
             )
         threading.Thread(target=server.wait, name="postgres-reaper", daemon=True).start()
         return server
@@ -173,6 +169,7 @@ class EmbeddedPostgres:
             env={"PATH": os.defpath, "LC_ALL": "C"},
             stdin=subprocess.DEVNULL,
             stderr=subprocess.STDOUT,
+            text=True,
             **options,
         )
 

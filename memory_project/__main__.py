@@ -1,0 +1,3 @@
+from memory_project.cli import main
+
+main()

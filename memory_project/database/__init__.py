@@ -1,0 +1,1 @@
+"""The Django database backend, its pool, and what keeps the schema and the backups."""

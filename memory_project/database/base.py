@@ -1,0 +1,62 @@
+"""Django's Postgres backend, pooled, with dropped connections replaced before a query meets them.
+
+A thread that answers requests connects through MEMORY_DATABASE_URL, under the statement limit. Commands
+and workers connect directly, with no limit.
+"""
+
+import os
+import threading
+import weakref
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.db.backends.postgresql import base
+
+from memory_project.database.connections import Connection, connect
+from memory_project.database.pool import Pool, was_dropped
+from memory_project.errors import DatabaseBusy
+
+SLOT_WAIT_SECONDS = 10
+
+_pools: dict[str, Pool] = {}
+os.register_at_fork(after_in_child=_pools.clear)
+_serving_slots = threading.BoundedSemaphore(settings.MEMORY_DATABASE_CONNECTIONS)
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    # Set on the class when a process starts to serve, and cleared on the worker thread's own instance.
+    serving = False
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Connection:
+        conninfo = settings.DATABASE_SERVING_CONNINFO if self.serving else settings.DATABASE_DIRECT_CONNINFO
+        if conninfo not in _pools:
+            del conn_params["dbname"]  # the conninfo has it
+            _pools.setdefault(conninfo, Pool(partial(connect, conninfo, **conn_params)))
+        self._pool = _pools[conninfo]
+        self._slot = self._take_slot() if self.serving else None
+        try:
+            return self._pool.take()
+        except BaseException:
+            self._free_slot()
+            raise
+
+    def close_if_health_check_failed(self) -> None:
+        if self.connection is not None and not self.in_atomic_block and was_dropped(self.connection):
+            self.close()
+
+    def _close(self) -> None:
+        if self.connection is not None:
+            self._pool.give_back(self.connection)
+            self.connection = None
+            self._free_slot()
+
+    def _take_slot(self) -> "weakref.finalize[[], DatabaseWrapper]":
+        if not _serving_slots.acquire(timeout=SLOT_WAIT_SECONDS):
+            raise DatabaseBusy("The server is too busy. Try again in a moment.")
+        # A finalizer runs once at most, and also if the thread ends without closing its connection.
+        return weakref.finalize(self, _serving_slots.release)
+
+    def _free_slot(self) -> None:
+        if self._slot:
+            self._slot()

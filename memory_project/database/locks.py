@@ -1,0 +1,23 @@
+"""Advisory locks, which last as long as the direct connection that holds them."""
+
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from memory_project.database.connections import Connection, direct_connection
+
+
+def try_lock(connection: Connection, name: str) -> bool:
+    key = zlib.crc32(f"commonplace.{name}".encode())
+    return connection.execute("SELECT pg_try_advisory_lock(%s)", [key]).fetchone() == (True,)
+
+
+@contextmanager
+def schema_lock() -> Iterator[None]:
+    """Held while the schema is migrated, dumped or restored."""
+    with direct_connection() as connection:
+        # Waiting inside a statement would hold a snapshot, which CREATE INDEX CONCURRENTLY waits for in turn.
+        while not try_lock(connection, "schema"):
+            time.sleep(0.1)
+        yield

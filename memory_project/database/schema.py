@@ -1,0 +1,89 @@
+"""Compares the database's migrations with this version's, without importing any of them."""
+
+import os
+import pkgutil
+import subprocess
+import sys
+from importlib.util import find_spec
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+
+from memory_project.errors import StartupError
+
+Migration = tuple[str, str]  # app label and name
+
+
+def bring_up_to_date() -> None:
+    """Migrate the embedded database, or an empty one. A team chooses for itself when to upgrade."""
+    applied = applied_migrations()
+    refuse_newer(applied)
+    if shipped_migrations() <= applied:
+        return
+    if settings.MEMORY_DATABASE_URL and holds_data():
+        raise StartupError(
+            "The database is older than this version of Commonplace. Run `commonplace migrate`."
+        )
+    if settings.INSTALLED_APPS == settings.ALL_APPS:
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    else:
+        _migrate_in_a_process_with_all_apps()
+
+
+def refuse_newer(applied: set[Migration]) -> None:
+    shipped = shipped_migrations()
+    labels = {label for label, _ in shipped}
+    if unknown := sorted(f"{label}.{name}" for label, name in applied - shipped if label in labels):
+        raise StartupError(
+            f"A newer version of Commonplace has changed this database ({unknown[0]}). Upgrade to use it."
+        )
+
+
+def applied_migrations() -> set[Migration]:
+    if not _table_exists("django_migrations"):
+        return set()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT app, name FROM django_migrations")
+        return set(cursor.fetchall())
+
+
+def shipped_migrations() -> set[Migration]:
+    migrations = set()
+    for app in settings.ALL_APPS:
+        package = app.partition(".apps.")[0]
+        spec = find_spec(package)
+        folders = [f"{folder}/migrations" for folder in (spec and spec.submodule_search_locations) or []]
+        label = package.rpartition(".")[2]
+        migrations |= {(label, module.name) for module in pkgutil.iter_modules(folders)}
+    return migrations
+
+
+def holds_data() -> bool:
+    """Whether anything was ever written here. A first migration that was interrupted leaves nothing."""
+    if not _table_exists("graph_change"):
+        return False
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT FROM graph_change LIMIT 1")
+        return bool(cursor.rowcount)
+
+
+def _table_exists(name: str) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT WHERE to_regclass(%s) IS NOT NULL", [name])
+        return bool(cursor.rowcount)
+
+
+def _migrate_in_a_process_with_all_apps() -> None:
+    migrate = subprocess.run(
+        [sys.executable, "-m", "memory_project", "migrate", "--verbosity=0", "--skip-checks"],
+        cwd=settings.BASE_DIR,  # not the user's project, whose modules would shadow ours
+        env=os.environ
+        | {"MEMORY_HOME": str(settings.MEMORY_HOME), "MEMORY_CACHE": str(settings.MEMORY_CACHE)},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if migrate.returncode:
+        raise StartupError(f"The database could not be migrated: {migrate.stderr.strip()[-1000:]}")

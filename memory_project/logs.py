@@ -1,0 +1,62 @@
+"""Logs that hold no memory text and no tokens.
+
+Both turn up in the messages of exceptions: Postgres quotes the row that broke a constraint, and a
+validation error quotes its input. So an exception is logged as its type and its traceback alone.
+"""
+
+import copy
+import logging
+import traceback
+from collections.abc import Iterator
+from typing import Any
+
+import psycopg
+
+from memory_project.errors import DatabaseBusy, StartupError
+
+# These loggers put a path, a header or an exception's text into the message itself.
+PLAIN_MESSAGES = {
+    "celery.app.trace": "A task failed",
+    "django.request": "A request failed",
+    "django.security": "A request was refused",
+}
+
+
+class PrivateFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        record = copy.copy(record)
+        record.exc_text = None
+        for logger, message in PLAIN_MESSAGES.items():
+            if record.name.startswith(logger):
+                record.msg, record.args = message, None
+        if isinstance(record.msg, BaseException):
+            record.msg = describe(record.msg)
+        if isinstance(record.args, tuple):
+            record.args = tuple(
+                describe(arg) if isinstance(arg, BaseException) else arg for arg in record.args
+            )
+        return super().format(record)
+
+    def formatException(self, ei: Any) -> str:  # noqa: N802
+        return "\nwhich led to:\n".join(
+            "".join(traceback.format_tb(error.__traceback__)) + describe(error)
+            for error in reversed(list(_with_causes(ei[1])))
+        )
+
+
+def describe(error: BaseException) -> str:
+    name = type(error).__name__
+    origin = error.__cause__ if isinstance(error.__cause__, psycopg.Error) else error
+    if isinstance(origin, psycopg.Error) and origin.sqlstate:
+        return f"{name} (SQLSTATE {origin.sqlstate}) {origin.diag.constraint_name or ''}".rstrip()
+    if isinstance(origin, psycopg.OperationalError | StartupError | DatabaseBusy | ConnectionError):
+        return f"{name}: {error}"  # about the connection, not about what was sent over it
+    return name
+
+
+def _with_causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
