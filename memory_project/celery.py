@@ -1,0 +1,27 @@
+"""The app for `celery -A memory_project worker` and `beat`, and for the worker inside a serving process."""
+
+import os
+
+import django
+from celery import Celery, Task, signals
+from django.apps import apps
+from django.db import close_old_connections
+
+if not apps.ready:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "memory_project.settings"
+    django.setup()
+
+# Celery's Django fixup would put the working directory, someone else's project, first on the import path.
+app = Celery("commonplace", fixups=[], config_source="memory_project.worker.config")
+app.set_default()
+
+
+@signals.task_postrun.connect
+def give_back_connection(task: "Task[..., object]", **_: object) -> None:
+    if not task.request.is_eager:
+        close_old_connections()
+
+
+@signals.setup_logging.connect
+def keep_our_logging(**_: object) -> None:
+    """Celery leaves logging alone if this signal has a receiver."""

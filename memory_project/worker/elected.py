@@ -1,0 +1,36 @@
+"""The worker inside `serve` and `runmcp`, for an installation with no broker and workers of its own."""
+
+import threading
+import time
+
+from celery.worker import state
+from django.db import connection
+
+from memory_project.celery import app
+from memory_project.database.connections import Connection
+from memory_project.worker.config import SWEEP_SECONDS, SWEEP_TASK
+
+
+def work_while_elected(election: Connection) -> None:
+    """Run tasks and send sweeps, until the connection that holds the worker's lock is lost."""
+    state.should_stop = None
+    worker = threading.Thread(target=_work, name="worker", daemon=True)
+    worker.start()
+    next_sweep = time.monotonic()
+    try:
+        while worker.is_alive():
+            election.execute("SELECT")
+            if time.monotonic() >= next_sweep:
+                app.send_task(SWEEP_TASK, expires=SWEEP_SECONDS)
+                next_sweep = time.monotonic() + SWEEP_SECONDS
+            worker.join(timeout=1)
+    finally:
+        state.should_stop = 0  # the exit code that Celery's loop stops with, after its current task
+        worker.join()
+
+
+def _work() -> None:
+    connection.serving = False
+    app.WorkController(
+        pool_cls="solo", concurrency=1, without_heartbeat=True, without_mingle=True, without_gossip=True
+    ).start()
