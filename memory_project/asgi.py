@@ -1,0 +1,21 @@
+"""The one ASGI app that `serve` runs."""
+
+from django.conf import settings
+from django.contrib.staticfiles import finders
+from django.core.asgi import get_asgi_application
+from servestatic import ServeStaticASGI
+from starlette.types import ASGIApp
+
+from memory_project.monitoring import with_monitoring
+
+
+def with_static_files(app: ASGIApp) -> ASGIApp:
+    """Serve static files from where they are installed, so that there is no collectstatic step."""
+    static = ServeStaticASGI(app)
+    for finder in finders.get_finders():
+        for name, _ in finder.list([]):
+            static.add_file_to_dictionary(settings.STATIC_URL + name, finders.find(name))
+    return static
+
+
+application = with_monitoring(with_static_files(get_asgi_application()))
