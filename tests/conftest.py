@@ -1,15 +1,53 @@
+import socket
+import threading
+
 import pytest
+import uvicorn
+from django.conf import settings
 from django.db import connection
 
 from memory_project import runtime
+from tests.processes import Installation, eventually
 
 
 @pytest.fixture(scope="session")
 def django_db_setup(django_db_blocker):
     """This run's own embedded Postgres. A subprocess that inherits MEMORY_HOME uses the same database."""
     with django_db_blocker.unblock():
-        runtime.start_database()
         with connection.cursor() as cursor:
             cursor.execute("ALTER SYSTEM SET fsync = off")
             cursor.execute("SELECT pg_reload_conf()")
         runtime.prepare_database()
+
+
+@pytest.fixture
+def commonplace(transactional_db):
+    """Runs commands and servers as processes, on the database that the test itself sees."""
+    with Installation(settings.MEMORY_HOME) as installation:
+        yield installation
+
+
+@pytest.fixture
+def new_installation(tmp_path):
+    """Like `commonplace`, on a data folder that does not exist yet. Its first command takes seconds."""
+    with Installation(tmp_path / "home") as installation:
+        yield installation
+
+
+@pytest.fixture
+def live_url(_web_thread, transactional_db):
+    """The address of the whole ASGI app, served in this process on the test's database, with no worker."""
+    return _web_thread
+
+
+@pytest.fixture(scope="session")
+def _web_thread(django_db_setup):
+    listener = socket.create_server(("127.0.0.1", 0))
+    config = uvicorn.Config("memory_project.asgi:application", log_config=None, timeout_graceful_shutdown=1)
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+    thread.start()
+    eventually(lambda: server.started or not thread.is_alive())
+    yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+    server.should_exit = True
+    thread.join()

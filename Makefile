@@ -1,0 +1,21 @@
+PYTHON ?= python3
+
+.PHONY: run test lint
+
+run: .venv/.installed
+	.venv/bin/python manage.py serve
+
+test: .venv/.installed
+	.venv/bin/pytest --numprocesses=2 --dist=loadfile
+
+lint: .venv/.installed
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/lint-imports
+	.venv/bin/mypy
+
+.venv/.installed: requirements.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Commonplace needs Python 3.11 or newer. Try: make PYTHON=python3.11")'
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	.venv/bin/pip install --disable-pip-version-check --requirement requirements.txt
+	touch $@
