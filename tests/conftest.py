@@ -9,6 +9,8 @@ from django.db import connection
 from memory_project import runtime
 from tests.processes import Installation, eventually
 
+pytest_plugins = ["tests.fixtures"]
+
 
 @pytest.fixture(scope="session")
 def django_db_setup(django_db_blocker):

@@ -1,0 +1,156 @@
+"""Who is acting, and in which spaces. Every read and write starts from an `Actor`."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, Value, When
+from pydantic import TypeAdapter
+
+from graph.errors import Forbidden, InvalidInput, SpaceNotFound, translating_errors
+from graph.limits import Reason
+from graph.models import DEFAULT_SPACE, Door, Membership, Role, Space, Token
+from graph.models.changes import signature
+from graph.models.spaces import validate_slug
+
+OWNER = "owner"
+LABEL_CHARACTERS = 200
+_reason = TypeAdapter(Reason)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Actor:
+    """A user, or an agent acting for one, inside one space. Make one with `actor_for` or `local_actor`."""
+
+    user: User
+    space: Space
+    role: Role
+    door: Door
+    token: Token | None = None
+    client: str = ""
+    run: str = ""
+    reason: str = ""
+    local: bool = False  # holds the database's own credentials, so every space is open
+
+    @property
+    def agent(self) -> str:
+        return self.token.label if self.token else self.client
+
+    @property
+    def is_agent(self) -> bool:
+        return self.token is not None or self.door == Door.MCP
+
+    @property
+    def signature(self) -> str:
+        return signature(self.user.username, self.agent)
+
+    def may(self, role: Role) -> bool:
+        return self.role.rank >= role.rank
+
+    def require(self, role: Role) -> None:
+        if not self.may(role):
+            raise Forbidden(
+                f"This takes the {role} role in {self.space.slug!r}, and you are a {self.role} there.",
+                role=self.role,
+                required=role,
+            )
+
+    def because(self, reason: str | None) -> Self:
+        """The same actor, giving a reason that its changes will record."""
+        with translating_errors():
+            return replace(self, reason=_reason.validate_python(reason or ""))
+
+    def spaces(self) -> QuerySet[Space]:
+        """All the spaces that this credential may read."""
+        return Space.objects.all() if self.local else spaces_of(self.user, self.token)
+
+    def in_space(self, slug: str) -> Self:
+        if slug == self.space.slug:
+            return self
+        if self.local:
+            return replace(self, space=_find(self.spaces(), slug))
+        space, role = _open(self.user, self.token, slug)
+        return replace(self, space=space, role=role)
+
+
+def spaces_of(user: User, token: Token | None = None) -> QuerySet[Space]:
+    """The user's spaces, each with their `role` in it. A superuser curates all but others' private ones."""
+    if not user.is_active:
+        return Space.objects.none()
+    owned = Q(private_to=user) | Q(private_to=None) if user.is_superuser else Q(private_to=user)
+    granted = Membership.objects.filter(space=OuterRef("pk"), user=user).values("role")
+    role = Case(When(owned, then=Value(Role.CURATOR.value)), default=Subquery(granted))
+    spaces = Space.objects.annotate(role=role).filter(Q(role__isnull=False))  # type: ignore[no-redef]
+    return spaces.filter(pk=token.space_id) if token and token.home_only else spaces
+
+
+def actor_for(
+    user: User, slug: str, *, door: Door, token: Token | None = None, client: str = "", run: str = ""
+) -> Actor:
+    """An authenticated user or token in one of their spaces. A hidden space looks like a missing one."""
+    space, role = _open(user, token, slug)
+    return Actor(
+        user=user, space=space, role=role, door=door, token=token, client=_label(client), run=_label(run)
+    )
+
+
+def local_actor(
+    slug: str = DEFAULT_SPACE,
+    *,
+    door: Door = Door.COMMAND,
+    client: str = "",
+    run: str = "",
+    create: bool = True,
+) -> Actor:
+    """The owner, as whom stdio and the commands act."""
+    return Actor(
+        user=local_owner(),
+        space=ensure_space(slug) if create else _find(Space.objects.all(), slug),
+        role=Role.CURATOR,
+        door=door,
+        client=_label(client),
+        run=_label(run),
+        local=True,
+    )
+
+
+def local_owner() -> User:
+    """The installation's first superuser. It is made with no password: the sign-in link lets it in."""
+    if owner := User.objects.filter(is_superuser=True).order_by("pk").first():
+        return owner
+    rights = {"is_superuser": True, "is_staff": True}
+    return User.objects.update_or_create(
+        username=OWNER, defaults=rights, create_defaults={**rights, "password": make_password(None)}
+    )[0]
+
+
+def ensure_space(slug: str) -> Space:
+    check_slug(slug)
+    return Space.objects.get_or_create(slug=slug)[0]
+
+
+def check_slug(slug: str) -> None:
+    try:
+        validate_slug(slug)
+    except ValidationError as error:
+        raise InvalidInput(f"{slug[:100]!r} cannot name a space. {error.message}") from None
+
+
+def _open(user: User, token: Token | None, slug: str) -> tuple[Space, Role]:
+    space = _find(spaces_of(user, token), slug)
+    roles = [Role(space.role), Role(token.role if token else Role.CURATOR)]
+    return space, min(roles, key=lambda role: role.rank)
+
+
+def _find(spaces: QuerySet[Space], slug: str) -> Space:
+    check_slug(slug)
+    if space := spaces.filter(slug=slug).first():
+        return space
+    raise SpaceNotFound(slug)
+
+
+def _label(text: str) -> str:
+    """Clients name themselves. A strange name is trimmed, since it is no reason to refuse their calls."""
+    return "".join(filter(str.isprintable, text[:LABEL_CHARACTERS]))

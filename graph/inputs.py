@@ -1,0 +1,112 @@
+"""What callers hand to reads and writes."""
+
+import inspect
+from collections.abc import Callable
+from datetime import date
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from graph.limits import Batch, FilledName, FilledText, Id, Metadata, Moment, Name, Source, Tags, Text, Weight
+from graph.models import Kind
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_by_name=True, defer_build=True)
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of the fields that the caller set."""
+        return {name: getattr(self, name) for name in names if name in self.model_fields_set}
+
+
+def arguments_model(function: Callable[..., object]) -> type[Input]:
+    """A model of the function's keyword-only arguments."""
+    types = get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {
+        name: (types[name], ... if parameter.default is parameter.empty else parameter.default)
+        for name, parameter in inspect.signature(function).parameters.items()
+        if parameter.kind is parameter.KEYWORD_ONLY
+    }
+    return create_model(function.__name__, __base__=Input, **fields)
+
+
+class NewEntity(Input):
+    name: Name
+    entity_type: Name
+    observations: Batch[Text] = []
+    metadata: Metadata = {}
+
+    @property
+    def size(self) -> int:
+        return len(self.observations)
+
+
+class EntityTexts(Input):
+    """Observations to add to an entity, or to delete from it, by their text."""
+
+    entity: Name
+    texts: Batch[Text]
+
+    @property
+    def size(self) -> int:
+        return len(self.texts)
+
+
+class RelationKey(Input):
+    source: Name = Field(alias="from")
+    target: Name = Field(alias="to")
+    relation_type: Name = Field(alias="relationType")
+
+
+class NewRelation(RelationKey):
+    strength: Weight | None = None
+    confidence: Weight | None = None
+    metadata: Metadata | None = None
+
+
+class NewMemory(Input):
+    text: FilledText
+    entity: Name | None = None
+    entity_type: Name | None = None
+    tags: Tags = []
+    source: Source = ""
+    observed_at: Moment | None = None
+    replaces: Id | None = None
+    kind: Kind = Kind.FACT
+    metadata: Metadata = {}
+    pinned: bool = False
+    review_by: date | None = None
+
+
+class Edit(Input):
+    """Changes the fields that are set. With `version`, it is refused if the record has moved on."""
+
+    id: Id
+    version: int | None = None
+
+
+class EntityEdit(Edit):
+    name: FilledName = ""
+    entity_type: Name = ""
+    aliases: Tags = []
+    metadata: Metadata = {}
+
+
+class ObservationEdit(Edit):
+    text: FilledText = ""
+    entity: Name = ""
+    tags: Tags = []
+    source: Source = ""
+    metadata: Metadata = {}
+    observed_at: Moment | None = None
+    pinned: bool = False
+    disputed: bool = False
+    verified: bool = False
+    review_by: date | None = None
+
+
+class RelationEdit(Edit):
+    relation_type: Name = ""
+    strength: Weight | None = None
+    confidence: Weight | None = None
+    metadata: Metadata = {}

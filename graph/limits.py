@@ -1,0 +1,111 @@
+"""The limits on input, and the types that enforce them at every door."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, Field
+
+NAME_CHARACTERS = 512
+SOURCE_CHARACTERS = 2000
+REASON_CHARACTERS = 2000
+ID_CHARACTERS = 64
+TAGS = 100
+TEXT_BYTES = 2**20
+METADATA_BYTES = 64 * 2**10
+METADATA_LEVELS = 16
+QUERY_CHARACTERS = 10_000
+CALL_ITEMS = 10_000
+CALL_BYTES = 16 * 2**20
+
+T = TypeVar("T")
+
+
+def storable(text: str) -> str:
+    """Refuse the two things that Postgres cannot keep in text."""
+    if "\0" in text:
+        raise ValueError("contains a NUL character (U+0000), which cannot be stored")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise ValueError("contains half of a surrogate pair, which is not valid Unicode") from None
+    return text
+
+
+def not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+def _at_most(characters: int) -> AfterValidator:
+    def check(text: str) -> str:
+        if len(text) > characters:
+            raise ValueError(f"is longer than the limit of {characters:,} characters")
+        return storable(text)
+
+    return AfterValidator(check)
+
+
+def _check_text(text: str) -> str:
+    if len(storable(text).encode()) > TEXT_BYTES:
+        raise ValueError("is larger than the limit of 1 MiB")
+    return text
+
+
+def _check_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
+    _check_level(metadata, 1)
+    try:
+        encoded = json.dumps(metadata, ensure_ascii=False, allow_nan=False).encode()
+    except (TypeError, ValueError):
+        raise ValueError("holds a value that JSON cannot express, such as NaN") from None
+    if len(encoded) > METADATA_BYTES:
+        raise ValueError("is larger than the limit of 64 KiB")
+    return metadata
+
+
+def _check_level(value: object, level: int) -> None:
+    if isinstance(value, str):
+        storable(value)
+    elif isinstance(value, dict | list):
+        if level > METADATA_LEVELS:
+            raise ValueError(f"is nested deeper than the limit of {METADATA_LEVELS} levels")
+        for child in [*value, *value.values()] if isinstance(value, dict) else value:
+            _check_level(child, level + 1)
+
+
+def _check_tags(tags: list[str]) -> list[str]:
+    if len(tags) > TAGS:
+        raise ValueError(f"has more than the limit of {TAGS} items")
+    return list(dict.fromkeys(tags))
+
+
+def _check_items(items: Sequence[object]) -> Sequence[object]:
+    """An item that carries a list, such as an entity with its observations, counts as that many."""
+    if sum(max(1, getattr(item, "size", 1)) for item in items) > CALL_ITEMS:
+        raise ValueError(f"has more than the limit of {CALL_ITEMS:,} items in one call")
+    return items
+
+
+def in_utc(moment: datetime) -> datetime:
+    """A time with no offset is UTC."""
+    try:
+        return moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
+    except OverflowError:
+        raise ValueError("is outside the years 1 to 9999 in UTC") from None
+
+
+Id = Annotated[str, _at_most(ID_CHARACTERS)]
+Name = Annotated[str, _at_most(NAME_CHARACTERS)]
+Source = Annotated[str, _at_most(SOURCE_CHARACTERS)]
+Reason = Annotated[str, _at_most(REASON_CHARACTERS)]
+Query = Annotated[str, _at_most(QUERY_CHARACTERS)]
+Text = Annotated[str, AfterValidator(_check_text)]
+FilledName = Annotated[Name, AfterValidator(not_blank)]
+FilledText = Annotated[Text, AfterValidator(not_blank)]
+Tags = Annotated[list[Name], AfterValidator(_check_tags)]
+Metadata = Annotated[dict[str, Any], AfterValidator(_check_metadata)]
+Moment = Annotated[datetime, AfterValidator(in_utc)]
+Weight = Annotated[float, Field(ge=0, le=1)]
+Batch = Annotated[list[T], AfterValidator(_check_items)]

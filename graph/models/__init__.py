@@ -1,0 +1,33 @@
+from graph.models.changes import Change, Door, Status
+from graph.models.entities import Entity, EntityVersion, LiveName
+from graph.models.index import Embedding, Passage
+from graph.models.observations import Kind, Observation, ObservationVersion
+from graph.models.relations import Relation, RelationVersion
+from graph.models.spaces import DEFAULT_SPACE, Membership, Role, SecretPolicy, Space, Token
+from graph.models.usage import MissedQuery, ReadCount
+from graph.models.versions import Version
+
+__all__ = [
+    "DEFAULT_SPACE",
+    "Change",
+    "Door",
+    "Embedding",
+    "Entity",
+    "EntityVersion",
+    "Kind",
+    "LiveName",
+    "Membership",
+    "MissedQuery",
+    "Observation",
+    "ObservationVersion",
+    "Passage",
+    "ReadCount",
+    "Relation",
+    "RelationVersion",
+    "Role",
+    "SecretPolicy",
+    "Space",
+    "Status",
+    "Token",
+    "Version",
+]

@@ -1,0 +1,93 @@
+import hashlib
+import json
+from uuid import UUID
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.db.models import Q
+
+from graph.limits import NAME_CHARACTERS
+from graph.models.entities import Entity, substring_index
+from graph.models.versions import LIVE, Identity, Version
+
+
+class Kind(models.TextChoices):
+    FACT = "fact"
+    MEM0 = "mem0", "Mem0 memory"
+    NOTE = "note", "Vault note"
+    DOCUMENT = "document"
+    SESSION = "session", "Saved session"
+
+
+class Observation(Identity):
+    pass
+
+
+class ObservationVersion(Version):
+    NOUN = "observation"
+    IDENTITY = Observation
+    CONTENT = (
+        *("entity_id", "text", "kind", "tags", "source", "metadata", "observed_at", "author", "replaces"),
+        *("pinned", "disputed", "verified_by", "verified_at", "review_by", "secret"),
+    )
+
+    identity = models.ForeignKey(Observation, models.DO_NOTHING, related_name="versions", db_index=False)
+    entity = models.ForeignKey(Entity, models.DO_NOTHING, related_name="observations", db_index=False)
+    text = models.TextField(blank=True)
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.FACT)
+    key = models.UUIDField(editable=False)
+    tags = ArrayField(models.CharField(max_length=NAME_CHARACTERS), default=list, blank=True)
+    source = models.TextField(blank=True)
+    metadata = models.JSONField(default=dict, blank=True)
+    observed_at = models.DateTimeField()
+    author = models.TextField(
+        help_text="Who wrote this text. Pinning, tagging or moving it changes no author."
+    )
+    replaces = models.TextField(blank=True, help_text="The id of the observation that this one superseded.")
+    pinned = models.BooleanField(default=False)
+    disputed = models.BooleanField(default=False)
+    verified_by = models.TextField(blank=True)
+    verified_at = models.DateTimeField(null=True, blank=True)
+    review_by = models.DateField(null=True, blank=True)
+    secret = models.TextField(blank=True, help_text="The kind of credential that the text looks like.")
+
+    entity_name: str  # added by Snapshot.named_observations
+
+    class Meta(Version.Meta):
+        constraints = (
+            *Version.Meta.constraints,
+            models.UniqueConstraint(fields=["entity", "key"], condition=LIVE, name="observation_stored_once"),
+        )
+        indexes = (
+            *Version.Meta.indexes,
+            models.Index(fields=["entity", "identity"], name="observation_by_entity"),
+            models.Index(fields=["space", "identity"], condition=LIVE, name="observation_in_order"),
+            substring_index("text", "observation_substring"),
+            GinIndex(fields=["tags"], condition=LIVE & ~Q(tags=[]), name="observation_by_tag"),
+            # Each of these lists a few rows of a large space, for the briefing and the dashboard.
+            models.Index(fields=["space"], condition=LIVE & Q(pinned=True), name="observation_pinned"),
+            models.Index(fields=["space"], condition=LIVE & Q(disputed=True), name="observation_disputed"),
+            models.Index(fields=["space"], condition=LIVE & ~Q(secret=""), name="observation_secret"),
+            models.Index(
+                fields=["space", "review_by"],
+                condition=LIVE & Q(review_by__isnull=False),
+                name="observation_due",
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.text[:80]
+
+    def duplicate_key(self) -> UUID:
+        """What makes two observations of an entity the same. Stored as `key`: never change the recipe."""
+        match self.kind:
+            case Kind.FACT:
+                essence = self.text
+            case Kind.MEM0:
+                essence = json.dumps([self.metadata.get("scope"), self.text], sort_keys=True)
+            case Kind.NOTE:
+                essence = self.source
+            case _:
+                essence = self.uid
+        return UUID(bytes=hashlib.sha256(f"{self.kind}:{essence}".encode()).digest()[:16])

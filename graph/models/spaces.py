@@ -1,0 +1,98 @@
+"""Spaces, and who may open them."""
+
+from django.conf import settings
+from django.core.validators import MinValueValidator, RegexValidator
+from django.db import models
+from django.db.models.functions import Now
+
+from graph.limits import NAME_CHARACTERS
+
+DEFAULT_SPACE = "default"
+validate_slug = RegexValidator(
+    r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,63}\Z",
+    "A space's name is 1 to 64 letters, digits, hyphens and underscores, and starts with a letter or digit.",
+)
+
+
+class Role(models.TextChoices):
+    """Each role may do all that the ones before it may."""
+
+    READER = "reader"
+    WRITER = "writer"
+    CURATOR = "curator"
+
+    @property
+    def rank(self) -> int:
+        return list(Role).index(self)
+
+
+class SecretPolicy(models.TextChoices):
+    FLAG = "flag", "Store it, and flag it"
+    HOLD = "hold", "Hold it for review"
+    REFUSE = "refuse", "Refuse it"
+
+
+class Space(models.Model):
+    """A team's, project's or person's memory. A write locks this row, which orders the space's changes."""
+
+    slug = models.CharField(max_length=64, unique=True, validators=[validate_slug])
+    description = models.TextField(blank=True)
+    private_to = models.OneToOneField(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="private_space"
+    )
+    language = models.CharField(
+        max_length=64, default="english", help_text="The Postgres text-search configuration that stems words."
+    )
+    half_life_days = models.FloatField(
+        default=30,
+        validators=[MinValueValidator(0.001)],
+        help_text="How long a relation's confidence takes to halve, unless it is reinforced.",
+    )
+    needs_review = models.BooleanField(default=False, help_text="Agents' writes wait for a curator.")
+    secret_policy = models.CharField(
+        max_length=16,
+        choices=SecretPolicy,
+        default=SecretPolicy.FLAG,
+        help_text="What happens to text that looks like a credential.",
+    )
+    logs_missed_queries = models.BooleanField(default=True, help_text="Keep the queries that found nothing.")
+    created_at = models.DateTimeField(db_default=Now(), editable=False)
+
+    role: str  # added by access.spaces_of
+
+    class Meta:
+        ordering = ("slug",)
+
+    def __str__(self) -> str:
+        return self.slug
+
+
+class Membership(models.Model):
+    space = models.ForeignKey(Space, models.CASCADE, related_name="memberships", db_index=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["space", "user"], name="one_role_per_space"),)
+
+    def __str__(self) -> str:
+        return f"{self.user}, {self.role} of {self.space}"
+
+
+class Token(models.Model):
+    """An agent's credential. It acts as its user, and never above its own role or the user's."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
+    space = models.ForeignKey(Space, models.CASCADE, related_name="tokens", verbose_name="home space")
+    role = models.CharField(max_length=16, choices=Role, default=Role.WRITER)
+    label = models.CharField(max_length=NAME_CHARACTERS, help_text="The agent's name, shown on its writes.")
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    home_only = models.BooleanField(default=False, help_text="It cannot open the user's other spaces.")
+    needs_review = models.BooleanField(default=False, help_text="Its writes wait for a curator.")
+    created_at = models.DateTimeField(db_default=Now(), editable=False)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    def __str__(self) -> str:
+        return self.label

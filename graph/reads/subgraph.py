@@ -1,0 +1,192 @@
+"""Entities with their observations and relations, a page at a time.
+
+A page is a stretch of one stream: each entity in order, then its observations, then its relations.
+So even one huge entity pages, and following the cursors yields everything.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from django.db.models import F, Func, IntegerField, Q, QuerySet, Sum, Window
+from django.db.models.functions import Least, Left
+
+from graph.budget import BYTES_PER_TOKEN, shorten, tokens_in
+from graph.errors import InvalidInput
+from graph.models import EntityVersion, RelationVersion
+from graph.reads.snapshot import Snapshot, touching
+
+ENTITIES_PER_QUERY = 100
+# What the keys, quotes and indentation around each item cost, in tokens.
+ENTITY_FRAME, OBSERVATION_FRAME, RELATION_FRAME = 30, 4, 26
+
+
+@dataclass(frozen=True)
+class Node:
+    entity: EntityVersion
+    observations: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Totals:
+    entities: int
+    observations: int
+    relations: int
+
+
+@dataclass
+class Subgraph:
+    nodes: list[Node] = field(default_factory=list)
+    relations: list[RelationVersion] = field(default_factory=list)  # with the names of their ends
+    cursor: str | None = None  # where the next page starts
+    shortened: bool = False  # an observation was too long for any page
+    totals: Totals | None = None  # of all pages, if this is not the whole
+
+    @property
+    def truncated(self) -> bool:
+        return self.cursor is not None or self.shortened
+
+
+class Cursor(NamedTuple):
+    """An entity's position, and the last of its observations and relations that were sent."""
+
+    position: int = 0
+    observation: int = 0
+    relation: int = 0
+
+    @classmethod
+    def parse(cls, text: str | None) -> Self:
+        if not text:
+            return cls()
+        if match := re.fullmatch(r"([0-9]{1,18})-([0-9]{1,18})-([0-9]{1,18})", text):
+            return cls(*map(int, match.groups()))
+        raise InvalidInput("cursor: is not one that an earlier reply gave")
+
+    def __str__(self) -> str:
+        return "-".join(map(str, self))
+
+
+def whole(graph: Snapshot, entities: Sequence[EntityVersion]) -> Subgraph:
+    """The entities, all their observations, and the relations with either end among them."""
+    nodes = {entity.identity_id: Node(entity) for entity in entities}
+    observations = graph.observations().filter(entity__in=nodes).order_by("identity")
+    for entity_id, text in observations.values_list("entity", "text"):
+        nodes[entity_id].observations.append(text)
+    relations = graph.named_relations().filter(touching(nodes)).order_by("identity")
+    return Subgraph([node for node in nodes.values() if not node.entity.placeholder], list(relations))
+
+
+def page(graph: Snapshot, entities: QuerySet[EntityVersion], start: Cursor, max_tokens: int) -> Subgraph:
+    """As much of `whole` as fits, from the cursor on. A placeholder brings its relations, unlisted."""
+    result, room = Subgraph(), max_tokens
+    relations: dict[int, RelationVersion] = {}
+    for resume, item in _stream(graph, entities, start, max_tokens):
+        if isinstance(item, RelationVersion) and item.pk in relations:
+            continue
+        room -= _cost(item)
+        opens_page = len(result.nodes) == 1 and not result.nodes[0].observations and not relations
+        if room < 0 and opens_page and isinstance(item, str):  # no later page would have more room for it
+            result.nodes[0].observations.append(shorten(item, room + tokens_in(item)))
+            result.shortened = True
+            continue
+        if room < 0 and (relations or result.nodes):
+            result.cursor = str(resume)
+            break
+        match item:
+            case str():
+                result.nodes[-1].observations.append(item)
+            case RelationVersion():
+                relations[item.pk] = item
+            case _:
+                result.nodes.append(Node(item))
+    result.relations = sorted(relations.values(), key=lambda relation: relation.identity_id)
+    if result.truncated or start != Cursor():
+        result.totals = totals(graph, entities)
+    return result
+
+
+def totals(graph: Snapshot, entities: QuerySet[EntityVersion]) -> Totals:
+    ids = entities.values("identity")
+    return Totals(
+        entities.filter(placeholder=False).count(),
+        graph.observations().filter(entity__in=ids).count(),
+        graph.relations().filter(Q(source__in=ids) | Q(target__in=ids)).count(),
+    )
+
+
+def _stream(
+    graph: Snapshot, entities: QuerySet[EntityVersion], start: Cursor, max_tokens: int
+) -> Iterator[tuple[Cursor, EntityVersion | str | RelationVersion]]:
+    """Each item, with the cursor that would resume at it."""
+    while chunk := list(
+        entities.filter(position__gte=start.position).order_by("position")[:ENTITIES_PER_QUERY]
+    ):
+        if chunk[0].position != start.position:
+            start = Cursor(chunk[0].position)
+        observations = _observations(graph, chunk, start, max_tokens)
+        relations = _relations(graph, chunk)
+        for entity in chunk:
+            cursor = start if entity is chunk[0] else Cursor(entity.position)
+            if not entity.placeholder:
+                yield cursor, entity
+            for identity, text in observations[entity.identity_id]:
+                yield cursor, text
+                cursor = cursor._replace(observation=identity)
+            for relation in relations[entity.identity_id]:
+                if relation.identity_id > cursor.relation:
+                    yield cursor, relation
+                    cursor = cursor._replace(relation=relation.identity_id)
+        if len(chunk) < ENTITIES_PER_QUERY:
+            return
+        start = Cursor(chunk[-1].position + 1)
+
+
+def _observations(
+    graph: Snapshot, chunk: list[EntityVersion], start: Cursor, max_tokens: int
+) -> dict[int, list[tuple[int, str]]]:
+    """Of each entity's observations, just enough to overfill a page: some hold a megabyte each."""
+    room = max_tokens * BYTES_PER_TOKEN
+    length = Func("text", function="octet_length", output_field=IntegerField())
+    size = Least(length + OBSERVATION_FRAME * BYTES_PER_TOKEN, room)
+    rows = (
+        graph.observations()
+        .filter(entity__in=[entity.identity_id for entity in chunk])
+        .exclude(entity=chunk[0].identity_id, identity__lte=start.observation)
+        .alias(earlier=Window(Sum(size), partition_by=F("entity"), order_by="identity_id") - size)
+        .filter(earlier__lte=room)
+        .order_by("identity")
+        .values_list("entity", "identity", Left("text", room))
+    )
+    grouped = defaultdict(list)
+    for entity_id, identity, text in rows:
+        grouped[entity_id].append((identity, text))
+    return grouped
+
+
+def _relations(graph: Snapshot, chunk: list[EntityVersion]) -> dict[int, list[RelationVersion]]:
+    grouped = defaultdict(list)
+    ids = [entity.identity_id for entity in chunk]
+    for relation in graph.named_relations().filter(touching(ids)).order_by("identity"):
+        for end in {relation.source_id, relation.target_id}:
+            grouped[end].append(relation)
+    return grouped
+
+
+def _cost(item: EntityVersion | str | RelationVersion) -> int:
+    match item:
+        case str():
+            return OBSERVATION_FRAME + tokens_in(item)
+        case RelationVersion():
+            return relation_tokens(item)
+    return ENTITY_FRAME + tokens_in(item.name, item.entity_type)
+
+
+def relation_tokens(relation: RelationVersion) -> int:
+    weights = [value for value in (relation.strength, relation.confidence) if value is not None]
+    extras = json.dumps([weights, relation.metadata], indent=6) if weights or relation.metadata else ""
+    return RELATION_FRAME + tokens_in(
+        relation.source_name, relation.target_name, relation.relation_type, extras
+    )

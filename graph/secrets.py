@@ -1,0 +1,42 @@
+"""Spots text that looks like a credential, with the patterns of detect-secrets."""
+
+import re
+from functools import cache
+
+# A team's addresses are ordinary facts. The other two match plain words, or a time and a hash.
+NOT_CREDENTIALS = {"IPPublicDetector", "ArtifactoryDetector", "TelegramBotTokenDetector"}
+# Every pattern needs a long unbroken run, a URL or a key's header. Most prose has none, and skips them all.
+WORTH_A_LOOK = re.compile(r"\S{20}|://|PRIVATE KEY")
+# Some patterns backtrack badly on a long line, so they see one overlapping window at a time.
+WINDOW, STEP = 1000, 700
+# Keys that agents are the most likely to meet, and that the library has no pattern for.
+OUR_PATTERNS = {
+    "Anthropic API Key": r"sk-ant-[a-z]+[0-9]*-[\w-]{40}",
+    "OpenAI Token": r"sk-(?:proj|svcacct|admin)-[\w-]{40}",
+}
+
+
+def find_secret(text: str) -> str:
+    """The kind of credential in the text, or "" for none."""
+    for start in range(0, len(text), STEP):
+        window = text[start : start + WINDOW]
+        if WORTH_A_LOOK.search(window):
+            for kind, pattern in _patterns():
+                if pattern.search(window):
+                    return kind
+    return ""
+
+
+@cache
+def _patterns() -> list[tuple[str, re.Pattern[str]]]:
+    # Imported late: it is slow to load, and the MCP handshake does not need it.
+    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+    from detect_secrets.plugins.base import RegexBasedDetector
+
+    detectors: dict[str, type] = get_mapping_from_secret_type_to_class()
+    return [(kind, re.compile(pattern)) for kind, pattern in OUR_PATTERNS.items()] + [
+        (kind, pattern)
+        for kind, detector in detectors.items()
+        if issubclass(detector, RegexBasedDetector) and detector.__name__ not in NOT_CREDENTIALS
+        for pattern in detector().denylist
+    ]

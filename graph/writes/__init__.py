@@ -1,0 +1,38 @@
+"""Every write. Importing this package registers them all, which review and the spool rely on."""
+
+from graph.writes.entities import create_entities, delete_entities, delete_entities_by_id, edit_entities
+from graph.writes.memories import remember
+from graph.writes.observations import (
+    add_observations,
+    delete_observations,
+    delete_observations_by_id,
+    edit_observations,
+    forget,
+)
+from graph.writes.operation import Outcome
+from graph.writes.relations import (
+    create_relations,
+    delete_relations,
+    delete_relations_by_id,
+    edit_relations,
+    update_relation,
+)
+
+__all__ = [
+    "Outcome",
+    "add_observations",
+    "create_entities",
+    "create_relations",
+    "delete_entities",
+    "delete_entities_by_id",
+    "delete_observations",
+    "delete_observations_by_id",
+    "delete_relations",
+    "delete_relations_by_id",
+    "edit_entities",
+    "edit_observations",
+    "edit_relations",
+    "forget",
+    "remember",
+    "update_relation",
+]

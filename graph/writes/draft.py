@@ -1,0 +1,204 @@
+"""A change in the making: the only code that adds or retires versions."""
+
+import hashlib
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any, cast
+from uuid import UUID
+
+from django.db import connection
+
+from graph.access import Actor
+from graph.errors import LooksLikeSecret, SpaceNotFound
+from graph.models import (
+    Change,
+    EntityVersion,
+    LiveName,
+    ObservationVersion,
+    SecretPolicy,
+    Space,
+    Status,
+    Version,
+)
+from graph.models.changes import CHANGE_CHANNEL, CHANGE_SEQUENCE
+from graph.models.versions import V
+from graph.reads.snapshot import Snapshot
+from graph.search import indexing
+from graph.secrets import find_secret
+
+ROWS_PER_INSERT = 1000
+# What readers see happen to a record, by whether they saw it before the change and see it after.
+ACTIONS = {(False, True): "created", (True, True): "edited", (True, False): "deleted"}
+
+Counts = dict[str, dict[str, int]]
+
+
+def derived_id(operation_id: UUID, label: object) -> str:
+    """A public id that is known before the write is tried, and is the same on every try."""
+    return hashlib.sha256(f"{operation_id}/{label}".encode()).hexdigest()[:16]
+
+
+class Draft:
+    """Holds the space's lock, so what it reads stays true until its transaction ends.
+
+    Its writes go straight to the database, where its later reads see them.
+    """
+
+    def __init__(self, actor: Actor, change: Change) -> None:
+        space = Space.objects.select_for_update(no_key=True).filter(pk=actor.space.pk).first()
+        if space is None:
+            raise SpaceNotFound(actor.space.slug)
+        self.space = space
+        self.actor = replace(actor, space=space)
+        self.change = change
+        self.graph = Snapshot(space)
+        self.new_secret = ""
+        self._serial = itertools.count()
+        self._visibility: dict[tuple[str, int], tuple[bool, bool]] = {}
+
+    @property
+    def changed(self) -> bool:
+        return bool(self._visibility)
+
+    @property
+    def counts(self) -> Counts:
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for (noun, _), visibility in self._visibility.items():
+            if action := ACTIONS.get(visibility):
+                counts[noun][action] += 1
+        return {noun: dict(actions) for noun, actions in counts.items()}
+
+    @property
+    def sequence(self) -> int:
+        return self._stamp[0]
+
+    @property
+    def now(self) -> datetime:
+        return self._stamp[1]
+
+    @cached_property
+    def _stamp(self) -> tuple[int, datetime]:
+        """The change's place in the space's order. Its time never goes back, even if the clock does."""
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT nextval(%s), greatest(clock_timestamp(), max(applied_at) + interval '1 microsecond')"
+                " FROM graph_change WHERE space_id = %s",
+                [CHANGE_SEQUENCE, self.space.pk],
+            )
+            return cast("tuple[int, datetime]", cursor.fetchone())
+
+    def revise(self, version: V, **content: Any) -> V:
+        """Put a new version in this one's place, unless it would be the same."""
+        following = version.successor(**content)
+        if following.content == version.content:
+            return version
+        self.save(make=[following], retire=[version])
+        return following
+
+    def save(self, *, make: Sequence[V] = (), retire: Sequence[V] = ()) -> None:
+        """Retire live versions and add others, all of one model. One with no identity yet is a new record."""
+        if not make and not retire:
+            return
+        model = type((make or retire)[0])
+        before = {version.identity_id: version for version in retire}
+        if model is ObservationVersion:
+            self._inspect(make, before)  # type: ignore[arg-type]
+        if model is EntityVersion and retire:
+            LiveName.objects.filter(version__in=[version.pk for version in retire]).delete()
+        self._retire(model, retire)
+        self._make(model, make, before)
+        self._count(model, make, before)
+        if model is ObservationVersion:
+            self._index_observations(make, before)  # type: ignore[arg-type]
+        if model is EntityVersion:
+            self._index_entities(make, before)  # type: ignore[arg-type]
+
+    def commit(self, counts: Counts | None = None) -> None:
+        """Record the change as applied, with `counts` if it wrote in bulk. Listeners hear of it on commit."""
+        change = self.change
+        change.status, change.sequence, change.applied_at = Status.APPLIED, self.sequence, self.now
+        change.counts, change.proposal = counts or self.counts, None
+        change.save()
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_notify(%s, %s)", [CHANGE_CHANNEL, str(self.space.pk)])
+
+    def _retire(self, model: type[V], versions: Sequence[V]) -> None:
+        # A version that this same change made was never visible, so it leaves no history.
+        unseen = [version.pk for version in versions if version.made_by_id == self.sequence]
+        seen = [version.pk for version in versions if version.made_by_id != self.sequence]
+        if unseen:
+            model.objects.filter(pk__in=unseen).delete()
+        if seen:
+            model.objects.filter(pk__in=seen).update(retired_by=self.sequence)
+
+    def _make(self, model: type[V], versions: Sequence[V], before: dict[int, V]) -> None:
+        new = [version for version in versions if version.identity_id is None]
+        identities = [model.IDENTITY(space=self.space, created_at=self.now) for _ in new]
+        model.IDENTITY._default_manager.bulk_create(identities, ROWS_PER_INSERT)
+        for version, identity in zip(new, identities, strict=True):
+            version.identity_id = identity.pk
+            version.uid = version.uid or derived_id(self.change.uid, f"record {next(self._serial)}")
+        for version in versions:
+            if (old := before.get(version.identity_id)) and old.made_by_id == self.sequence:
+                version.number = old.number
+            version.space, version.made_by_id = self.space, self.sequence
+            if isinstance(version, ObservationVersion):
+                version.key = version.duplicate_key()
+        model.objects.bulk_create(versions, ROWS_PER_INSERT)
+
+    def _count(self, model: type[V], made: Sequence[V], before: dict[int, V]) -> None:
+        after = {version.identity_id: version for version in made}
+        for identity in before.keys() | after.keys():
+            was, _ = self._visibility.get((model.NOUN, identity), (_listed(before.get(identity)), None))
+            self._visibility[model.NOUN, identity] = was, _listed(after.get(identity))
+
+    def _inspect(self, made: Sequence[ObservationVersion], before: dict[int, ObservationVersion]) -> None:
+        for version in made:
+            old = before.get(version.identity_id)
+            if version.identity_id is None or (old and old.text != version.text):
+                version.secret = find_secret(version.text)
+                self.new_secret = self.new_secret or version.secret
+        if self.new_secret and self.space.secret_policy == SecretPolicy.REFUSE:
+            raise LooksLikeSecret(
+                f"This text looks like a credential ({self.new_secret}), which this space refuses. "
+                "Store where the credential is kept instead.",
+                kind=self.new_secret,
+            )
+
+    def _index_observations(
+        self, made: Sequence[ObservationVersion], before: dict[int, ObservationVersion]
+    ) -> None:
+        unchanged = {
+            version.identity_id
+            for version in made
+            if (old := before.get(version.identity_id))
+            and (old.text, old.entity_id) == (version.text, version.entity_id)
+        }
+        self._reindex(before.keys() - unchanged, [v for v in made if v.identity_id not in unchanged])
+
+    def _index_entities(self, made: Sequence[EntityVersion], before: dict[int, EntityVersion]) -> None:
+        names = [
+            LiveName(space=self.space, text=name, version=version)
+            for version in made
+            for name in version.names
+        ]
+        LiveName.objects.bulk_create(names, ROWS_PER_INSERT)
+        renamed = [v.identity_id for v in made if (old := before.get(v.identity_id)) and old.name != v.name]
+        if renamed:
+            observations = list(self.graph.observations().filter(entity__in=renamed))
+            self._reindex({version.identity_id for version in observations}, observations)
+
+    def _reindex(self, outdated: set[int], current: Sequence[ObservationVersion]) -> None:
+        if outdated:
+            indexing.unindex(self.sequence, outdated)
+        if current:
+            names = self.graph.names_of({version.entity_id for version in current})
+            indexing.index(self.space, self.sequence, current, names)
+
+
+def _listed(version: Version | None) -> bool:
+    return version is not None and not version.placeholder

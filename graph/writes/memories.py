@@ -1,0 +1,106 @@
+"""`remember`: store observations, making their entities and retiring what they replace, in one change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from graph.errors import Conflict, NotFound
+from graph.inputs import NewMemory, NewRelation
+from graph.limits import Batch
+from graph.models import ObservationVersion
+from graph.writes.draft import Draft, derived_id
+from graph.writes.operation import operation
+from graph.writes.records import ensure_entities, new_observation, store_observations
+from graph.writes.relations import CreatedRelations, store_relations
+
+DEFAULT_ENTITY = "notes"
+DEFAULT_ENTITY_TYPE = "topic"
+COPIED_FIELDS = {"tags", "source", "observed_at", "kind", "metadata", "pinned", "review_by"}
+
+
+@dataclass(frozen=True)
+class Stored:
+    observation: ObservationVersion  # with its `entity_name`
+    duplicate: bool
+
+
+@dataclass(frozen=True)
+class Remembered:
+    memories: list[Stored]
+    relations: CreatedRelations
+
+
+def memory_id(operation_id: UUID, position: int) -> str:
+    """The id that the memory at this position of a `remember` call gets, unless it is a duplicate."""
+    return derived_id(operation_id, f"memory {position}")
+
+
+@operation()
+def remember(
+    draft: Draft, *, memories: Batch[NewMemory], relations: Batch[NewRelation] | None = None
+) -> Remembered:
+    return Remembered(store_memories(draft, memories), store_relations(draft, relations or []))
+
+
+def store_memories(draft: Draft, memories: Sequence[NewMemory]) -> list[Stored]:
+    replaced = _last_versions(draft, {memory.replaces for memory in memories if memory.replaces})
+    homes = draft.graph.names_of({version.entity_id for version in replaced.values()})
+    names = [_entity_name(memory, replaced, homes) for memory in memories]
+    wanted: dict[str, dict[str, str]] = {name: {"entity_type": DEFAULT_ENTITY_TYPE} for name in names}
+    for name, memory in reversed(list(zip(names, memories, strict=True))):  # the first type given wins
+        if memory.entity_type:
+            wanted[name]["entity_type"] = memory.entity_type
+    entities, _ = ensure_entities(draft, wanted)
+
+    candidates = [
+        new_observation(
+            draft,
+            entities[name],
+            memory.text,
+            uid=memory_id(draft.change.uid, position),
+            replaces=memory.replaces or "",
+            **memory.model_dump(include=COPIED_FIELDS),
+        )
+        for position, (name, memory) in enumerate(zip(names, memories, strict=True))
+    ]
+    kept = store_observations(draft, candidates)
+    for name, memory, candidate, version in zip(names, memories, candidates, kept, strict=True):
+        version.entity_name = entities[name].name
+        # If the new text is already there, this is a retry, or two writers who agree.
+        if memory.replaces and version is candidate and replaced[memory.replaces].retired_by_id:
+            raise _already_replaced(draft, replaced[memory.replaces])
+    restated = {version.uid for version in kept}
+    draft.save(retire=[old for old in replaced.values() if not old.retired_by_id and old.uid not in restated])
+    return [
+        Stored(version, version is not candidate) for candidate, version in zip(candidates, kept, strict=True)
+    ]
+
+
+def _entity_name(memory: NewMemory, replaced: dict[str, ObservationVersion], homes: dict[int, str]) -> str:
+    if memory.entity:
+        return memory.entity
+    return (
+        homes.get(replaced[memory.replaces].entity_id, DEFAULT_ENTITY) if memory.replaces else DEFAULT_ENTITY
+    )
+
+
+def _last_versions(draft: Draft, ids: set[str]) -> dict[str, ObservationVersion]:
+    versions = ObservationVersion.objects.filter(space=draft.space, uid__in=ids)
+    last = {version.uid: version for version in versions.order_by("uid", "-number").distinct("uid")}
+    if unknown := sorted(ids - last.keys()):
+        raise NotFound(f"There is no memory {unknown[0]} to replace. Use an id from `recall`.", id=unknown[0])
+    return last
+
+
+def _already_replaced(draft: Draft, old: ObservationVersion) -> Conflict:
+    successors = ObservationVersion.objects.filter(
+        space=draft.space, made_by=old.retired_by_id, replaces=old.uid
+    )
+    if successor := successors.first():
+        return Conflict(
+            f"Memory {old.uid} was already replaced by {successor.uid}: {successor.text[:200]!r}. "
+            "If yours is the right one, replace that instead.",
+            id=old.uid,
+            replaced_by=successor.uid,
+        )
+    return Conflict(f"Memory {old.uid} was already deleted. Store yours without `replaces`.", id=old.uid)

@@ -1,0 +1,109 @@
+from dataclasses import dataclass
+from typing import Any
+
+from graph.errors import Conflict, EntityNotFound
+from graph.inputs import Edit, EntityTexts, ObservationEdit
+from graph.limits import Batch, Id
+from graph.models import ObservationVersion, Role
+from graph.writes.draft import Draft
+from graph.writes.entities import Deleted
+from graph.writes.operation import operation
+from graph.writes.records import current_version, new_observation, store_observations
+
+
+@operation()
+def add_observations(draft: Draft, *, additions: Batch[EntityTexts]) -> list[list[str]]:
+    """Add facts to existing entities. Returns, for each addition, the texts that were new."""
+    entities = draft.graph.resolve([addition.entity for addition in additions])
+    candidates: list[list[ObservationVersion]] = []
+    for addition in additions:
+        entity = entities.get(addition.entity)
+        if entity is None or entity.placeholder:
+            raise EntityNotFound(addition.entity)
+        candidates.append([new_observation(draft, entity, text) for text in addition.texts])
+    store_observations(draft, [candidate for group in candidates for candidate in group])
+    return [[candidate.text for candidate in group if candidate.pk] for group in candidates]
+
+
+@dataclass(frozen=True)
+class DeletedTexts:
+    deleted: int
+    not_found: list[EntityTexts]
+
+
+@operation()
+def delete_observations(draft: Draft, *, deletions: Batch[EntityTexts]) -> DeletedTexts:
+    """Delete observations by their entity and exact text."""
+    ids = {
+        name: entity.identity_id
+        for name, entity in draft.graph.resolve([d.entity for d in deletions]).items()
+    }
+    wanted = {(ids.get(deletion.entity), text) for deletion in deletions for text in deletion.texts}
+    similar = draft.graph.observations().filter(
+        entity__in=ids.values(), text__in={text for _, text in wanted}
+    )
+    doomed = [version for version in similar if (version.entity_id, version.text) in wanted]
+    draft.save(retire=doomed)
+    found = {(version.entity_id, version.text) for version in doomed}
+    not_found = [
+        EntityTexts(entity=deletion.entity, texts=texts)
+        for deletion in deletions
+        if (texts := [text for text in deletion.texts if (ids.get(deletion.entity), text) not in found])
+    ]
+    return DeletedTexts(len(doomed), not_found)
+
+
+@operation()
+def forget(draft: Draft, *, ids: Batch[Id]) -> Deleted:
+    """Delete observations by id, and say which ids were not there."""
+    doomed = {version.uid: version for version in draft.graph.observations().filter(uid__in=ids)}
+    draft.save(retire=list(doomed.values()))
+    asked = dict.fromkeys(ids)
+    return Deleted([uid for uid in asked if uid in doomed], [uid for uid in asked if uid not in doomed])
+
+
+@operation()
+def delete_observations_by_id(draft: Draft, *, targets: Batch[Edit]) -> None:
+    """Unlike `forget`, this fails on a missing id or a stale version."""
+    draft.save(retire=list({current_version(draft, ObservationVersion, target) for target in targets}))
+
+
+@operation()
+def edit_observations(draft: Draft, *, edits: Batch[ObservationEdit]) -> list[ObservationVersion]:
+    """Reword, tag, pin, verify, dispute or move observations. Each keeps its id and its place."""
+    return [_edit(draft, edit) for edit in edits]
+
+
+def _edit(draft: Draft, edit: ObservationEdit) -> ObservationVersion:
+    version = current_version(draft, ObservationVersion, edit)
+    content = edit.given("text", "tags", "source", "metadata", "pinned", "disputed", "review_by")
+    if edit.observed_at:
+        content["observed_at"] = edit.observed_at
+    if content.get("text", version.text) != version.text:
+        content |= authorship(draft)
+    if edit.given("entity"):
+        content["entity_id"] = draft.graph.entity(edit.entity).identity_id
+    if edit.given("verified"):
+        content |= _verification(draft, verified=edit.verified)
+    _refuse_duplicate(draft, version.successor(**content))
+    return draft.revise(version, **content)
+
+
+def authorship(draft: Draft) -> dict[str, Any]:
+    """New wording has a new author, and nobody has verified it yet."""
+    return {"author": draft.actor.signature, "verified_by": "", "verified_at": None}
+
+
+def _verification(draft: Draft, *, verified: bool) -> dict[str, Any]:
+    if draft.actor.is_agent:  # verified facts rank higher, so an agent may not vouch for itself
+        draft.actor.require(Role.CURATOR)
+    return {
+        "verified_by": draft.actor.signature if verified else "",
+        "verified_at": draft.now if verified else None,
+    }
+
+
+def _refuse_duplicate(draft: Draft, edited: ObservationVersion) -> None:
+    twins = draft.graph.observations().filter(entity=edited.entity_id, key=edited.duplicate_key())
+    if twin := twins.exclude(identity=edited.identity_id).first():
+        raise Conflict(f"That entity already has this observation, with id {twin.uid}.", id=twin.uid)
