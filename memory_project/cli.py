@@ -10,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, execute_from_command_line, get_commands, load_command_class
 from django.db import OperationalError
 
+from graph.errors import GraphError
 from memory_project import __version__
 
 # Other packages' commands that run on no database, or on one as it is. Ours set `needs_database = False`.
@@ -38,7 +39,7 @@ def main() -> None:
 
             runtime.prepare_database()
         execute_from_command_line(["commonplace", name, *arguments])
-    except (CommandError, ImproperlyConfigured, OperationalError) as error:
+    except (CommandError, GraphError, ImproperlyConfigured, OperationalError) as error:
         if "--traceback" in arguments:
             raise
         sys.exit(f"Error: {error}")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from django.conf import settings
 
+from memory_project.errors import StartupError
 from memory_project.postgres.locks import exclusive_lock
 
 DEFAULT_MAJOR_VERSION = 18
@@ -22,21 +23,33 @@ def programs_folder(major_version: int = DEFAULT_MAJOR_VERSION) -> Path:
         with exclusive_lock(prefix.with_suffix(".lock")):
             if not complete.exists():
                 shutil.rmtree(prefix, ignore_errors=True)
-                asyncio.run(_download(major_version, prefix))
+                _download(major_version, prefix)
                 complete.touch()
     return prefix / "bin"
 
 
-async def _download(major_version: int, prefix: Path) -> None:
+def _download(major_version: int, prefix: Path) -> None:
+    from rattler.exceptions import GatewayError, InstallerError, SolverError
+
+    print(f"Downloading Postgres {major_version} and pgvector (about 40 MB) to {prefix}", file=sys.stderr)
+    try:
+        asyncio.run(_install([f"postgresql {major_version}.*", "pgvector >=0.8"], prefix))
+    except (GatewayError, InstallerError, SolverError) as error:
+        raise StartupError(
+            f"Postgres could not be downloaded from conda-forge ({str(error).splitlines()[0]}). "
+            "With no network, set MEMORY_POSTGRES_BIN or MEMORY_DATABASE_URL."
+        ) from error
+
+
+async def _install(specs: list[str], prefix: Path) -> None:
     import rattler
 
-    print(f"Downloading Postgres {major_version} and pgvector to {prefix}", file=sys.stderr)
     downloads = prefix.with_suffix(".downloads")
     packages = await rattler.solve(
         ["conda-forge"],
-        [f"postgresql {major_version}.*", "pgvector >=0.8"],
+        specs,
         gateway=rattler.Gateway(cache_dir=downloads),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    await rattler.install(packages, prefix, cache_dir=downloads, show_progress=False)
+    await rattler.install(packages, prefix, cache_dir=downloads, show_progress=sys.stderr.isatty())
     shutil.rmtree(downloads)

@@ -54,23 +54,25 @@ class EmbeddedPostgres:
     def join(self) -> None:
         """Count this process as a user, and start the server if it is not running."""
         with exclusive_lock(self._lock_file("control")):
+            if self._left:  # a background thread must not bring back what the process stopped on its way out
+                raise StartupError("This process is shutting down.")
             if self._users is None:
                 self._users = self._lock_file("users").open("a")
                 fcntl.flock(self._users, fcntl.LOCK_SH)
-            if not self.data.exists() and not self._left:
+            if not self.data.exists():
                 self._create()
-            if self._left:  # a background thread must not bring back what the process stopped on its way out
-                raise StartupError("This process is shutting down.")
             self._link_socket()
-            self._start()
+            if not self._left:  # creating takes seconds, and `leave` does not wait for that
+                self._start()
 
     def leave(self) -> None:
         """Stop the server, unless another process still uses it."""
         self._left = True
-        if self._users is None or not self.data.exists():
+        users, self._users = self._users, None
+        if users is None or not self.data.exists():
             return
-        with exclusive_lock(self._lock_file("control")), self._users:
-            if try_exclusive_lock(self._users):
+        with exclusive_lock(self._lock_file("control")), users:
+            if try_exclusive_lock(users):
                 self._stop()
 
     @property
@@ -94,6 +96,7 @@ class EmbeddedPostgres:
 
     def _create(self) -> None:
         """Build the data folder under another name, so that an interruption leaves no half-made one."""
+        print(f"Creating the database in {self.data}", file=sys.stderr)
         draft = self.data.with_suffix(".new")
         # Under the C locale, text search would not know which non-ASCII characters are letters.
         ctype = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
@@ -163,15 +166,22 @@ class EmbeddedPostgres:
             if sys.platform == "linux":
                 # Reaches the folder without passing through its parents, which that user may not enter.
                 path = Path("/proc/self/cwd")
-        return subprocess.Popen(
-            [programs_folder(self.major_version) / program, "-D", path, *arguments],
-            cwd=data,
-            env={"PATH": os.defpath, "LC_ALL": "C"},
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.STDOUT,
-            text=True,
-            **options,
-        )
+        try:
+            return subprocess.Popen(
+                [programs_folder(self.major_version) / program, "-D", path, *arguments],
+                cwd=data,
+                env={"PATH": os.defpath, "LC_ALL": "C"},
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.STDOUT,
+                text=True,
+                **options,
+            )
+        except OSError as error:
+            hint = " Under root, Postgres runs as `nobody`, who must be able to read it." if is_root() else ""
+            raise StartupError(
+                f"Cannot use {error.filename}: {error.strerror}. "
+                f"MEMORY_CACHE or MEMORY_POSTGRES_BIN says where Postgres's programs are.{hint}"
+            ) from error
 
     def _end_of_log(self) -> str:
         return "\n".join(self.log.read_text(errors="replace").splitlines()[-5:])
