@@ -6,6 +6,7 @@ from django.core.asgi import get_asgi_application
 from servestatic import ServeStaticASGI
 from starlette.types import ASGIApp
 
+from memory_project.admission import with_admission
 from memory_project.monitoring import with_monitoring
 
 
@@ -18,4 +19,4 @@ def with_static_files(app: ASGIApp) -> ASGIApp:
     return static
 
 
-application = with_monitoring(with_static_files(get_asgi_application()))
+application = with_monitoring(with_admission(with_static_files(get_asgi_application())))

@@ -92,7 +92,9 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "memory_project.middleware.OutageMiddleware",
 ]
+DATA_UPLOAD_MAX_MEMORY_SIZE = None  # memory_project.admission has the limit
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",

@@ -1,0 +1,54 @@
+from datetime import timedelta
+from io import StringIO
+
+import pytest
+from django.contrib.auth import get_user
+from django.core.management import CommandError, call_command
+from django.test import Client
+
+from memory_project import signin
+
+
+def link(*arguments):
+    output = StringIO()
+    call_command("signin", *arguments, url="", stdout=output)
+    return output.getvalue().strip()
+
+
+def signed_in_by(path):
+    browser = Client()
+    browser.get(path)
+    return get_user(browser).get_username() or None
+
+
+def test_a_link_signs_in_the_owner_once(owner, client):
+    path = link()
+    assert not owner.user.has_usable_password()
+    assert signed_in_by(path) == "owner"
+    assert signed_in_by(path) is None
+    assert "commonplace signin" in client.get(path).text
+
+
+def test_opening_a_used_link_again_leads_to_the_admin_if_still_signed_in(db, client):
+    path = link()
+    client.get(path)
+    assert client.get(path).url == "/admin/"
+
+
+def test_a_link_can_name_another_user(writer):
+    assert signed_in_by(link("wanda")) == "wanda"
+    with pytest.raises(CommandError, match="no active user named 'wendy'"):
+        link("wendy")
+
+
+def test_a_link_expires(db, monkeypatch):
+    monkeypatch.setattr(signin, "LIFETIME", timedelta(seconds=-1))
+    assert signed_in_by(link()) is None
+
+
+def test_an_altered_link_and_a_deactivated_user_are_refused(writer):
+    path = link("wanda")
+    assert signed_in_by(path.replace("/signin/", "/signin/x")) is None
+    writer.user.is_active = False
+    writer.user.save()
+    assert signed_in_by(path) is None
