@@ -46,6 +46,8 @@ def program(*names):
 class Process:
     """A program in the background. Its stdout and stderr go to `output`."""
 
+    stop_signal = signal.SIGTERM
+
     def __init__(self, command, **options):
         self._command, self._options = [str(part) for part in command], options
         self.start()
@@ -88,7 +90,7 @@ class Process:
         return self._popen.wait(PATIENCE_SECONDS)
 
     def stop(self):
-        self._popen.terminate()
+        self._popen.send_signal(self.stop_signal)
         return self.wait()
 
     def kill(self):
@@ -133,18 +135,18 @@ class Installation(ExitStack):
         assert not (check and result.returncode), result.stderr
         return result
 
-    def start(self, *arguments, **variables):
-        return self.own(Process([*COMMONPLACE, *arguments], env=self.env | variables))
+    def start(self, *arguments, cwd=None, **variables):
+        return self.own(Process([*COMMONPLACE, *arguments], env=self.env | variables, cwd=cwd))
 
-    def serve(self, port=0, **variables):
-        return self.own(Server([*COMMONPLACE, "serve", "--port", port], env=self.env | variables))
+    def serve(self, port=0, cwd=None, **variables):
+        return self.own(Server([*COMMONPLACE, "serve", "--port", port], env=self.env | variables, cwd=cwd))
 
-    def stdio(self, *arguments, **variables):
+    def stdio(self, *arguments, cwd=None, **variables):
         """What `mcp.Client` needs to start `runmcp`."""
         from mcp import StdioServerParameters
 
         python, *command = [*COMMONPLACE, "runmcp", *arguments]
-        return StdioServerParameters(command=python, args=command, env=self.env | variables)
+        return StdioServerParameters(command=python, args=command, env=self.env | variables, cwd=cwd)
 
     def own(self, process):
         self.callback(process.stop)

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
+from psycopg import sql
 
 from memory_project.errors import StartupError
 
@@ -31,12 +32,12 @@ def bring_up_to_date() -> None:
         _migrate_in_a_process_with_all_apps()
 
 
-def refuse_newer(applied: set[Migration]) -> None:
+def refuse_newer(applied: set[Migration], holder: str = "this database") -> None:
     shipped = shipped_migrations()
     labels = {label for label, _ in shipped}
     if unknown := sorted(f"{label}.{name}" for label, name in applied - shipped if label in labels):
         raise StartupError(
-            f"A newer version of Commonplace has changed this database ({unknown[0]}). Upgrade to use it."
+            f"A newer version of Commonplace wrote {holder} ({unknown[0]}). Upgrade to use it."
         )
 
 
@@ -60,11 +61,15 @@ def shipped_migrations() -> set[Migration]:
 
 
 def holds_data() -> bool:
-    """Whether anything was ever written here. A first migration that was interrupted leaves nothing."""
-    if not _table_exists("graph_change"):
+    """Whether there is more here than a first start leaves: empty tables, and the owner's account."""
+    return _has_rows("graph_change") or _has_rows("graph_token") or _has_rows("auth_user", beyond=1)
+
+
+def _has_rows(table: str, beyond: int = 0) -> bool:
+    if not _table_exists(table):
         return False
     with connection.cursor() as cursor:
-        cursor.execute("SELECT FROM graph_change LIMIT 1")
+        cursor.execute(sql.SQL("SELECT FROM {} OFFSET {} LIMIT 1").format(sql.Identifier(table), beyond))
         return bool(cursor.rowcount)
 
 

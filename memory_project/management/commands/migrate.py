@@ -28,7 +28,7 @@ class Command(migrate.Command):
         if not settings.MEMORY_DATABASE_URL and schema.holds_data():
             path = backups.new_backup_path("before-migration")
             self.stderr.write(f"Upgrading the database, after a backup to {path}", style_func=str)
-            backups.dump(path)
+            backups.dump_to_new_file(path)
 
 
 def _limit_statements() -> None:
