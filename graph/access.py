@@ -62,6 +62,10 @@ class Actor:
         with translating_errors():
             return replace(self, reason=_reason.validate_python(reason or ""))
 
+    def using(self, client: str) -> Self:
+        """The same actor, through a client that has named itself."""
+        return replace(self, client=client_label(client)) if client else self
+
     def spaces(self) -> QuerySet[Space]:
         """All the spaces that this credential may read."""
         return Space.objects.all() if self.local else spaces_of(self.user, self.token)
@@ -92,7 +96,13 @@ def actor_for(
     """An authenticated user or token in one of their spaces. A hidden space looks like a missing one."""
     space, role = _open(user, token, slug)
     return Actor(
-        user=user, space=space, role=role, door=door, token=token, client=_label(client), run=_label(run)
+        user=user,
+        space=space,
+        role=role,
+        door=door,
+        token=token,
+        client=client_label(client),
+        run=client_label(run),
     )
 
 
@@ -110,8 +120,8 @@ def local_actor(
         space=ensure_space(slug) if create else _find(Space.objects.all(), slug),
         role=Role.CURATOR,
         door=door,
-        client=_label(client),
-        run=_label(run),
+        client=client_label(client),
+        run=client_label(run),
         local=True,
     )
 
@@ -151,6 +161,6 @@ def _find(spaces: QuerySet[Space], slug: str) -> Space:
     raise SpaceNotFound(slug)
 
 
-def _label(text: str) -> str:
+def client_label(text: str) -> str:
     """Clients name themselves. A strange name is trimmed, since it is no reason to refuse their calls."""
     return "".join(filter(str.isprintable, text[:LABEL_CHARACTERS]))

@@ -1,0 +1,1 @@
+"""The MCP door: the server, its two transports, and one module per tool family."""

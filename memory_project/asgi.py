@@ -1,11 +1,14 @@
 """The one ASGI app that `serve` runs."""
 
+from typing import Any
+
 from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.core.asgi import get_asgi_application
 from servestatic import ServeStaticASGI
 from starlette.types import ASGIApp
 
+from mcp_server.http import with_mcp
 from memory_project.admission import with_admission
 from memory_project.monitoring import with_monitoring
 
@@ -19,4 +22,9 @@ def with_static_files(app: ASGIApp) -> ASGIApp:
     return static
 
 
-application = with_monitoring(with_admission(with_static_files(get_asgi_application())))
+def build_application(**mcp_options: Any) -> ASGIApp:
+    web = with_static_files(get_asgi_application())
+    return with_monitoring(with_admission(with_mcp(web, **mcp_options)))
+
+
+application = build_application()

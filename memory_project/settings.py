@@ -59,6 +59,11 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 MEMORY_BROKER_URL = env.str("MEMORY_BROKER_URL", "")
 os.environ["CELERY_CONFIG_MODULE"] = "memory_project.worker.config"
 
+# MCP
+
+MEMORY_MCP_LOG_FILE = env.str("MEMORY_MCP_LOG_FILE", "")
+MEMORY_MCP_LOG_LEVEL = env.str("MEMORY_MCP_LOG_LEVEL", "")
+
 # Logs and metrics
 
 MEMORY_METRICS_TOKEN = env.str("MEMORY_METRICS_TOKEN", "")

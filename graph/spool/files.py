@@ -1,0 +1,139 @@
+"""The spool on disk: one JSON file per write, named so that they sort in the order they were accepted."""
+
+import errno
+import fcntl
+import hashlib
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
+from psycopg.conninfo import conninfo_to_dict
+from pydantic import BaseModel, ValidationError
+
+from graph.errors import StoreFull, StoreUnavailable
+from graph.writes.operation import Call
+
+UNFINISHED = "unfinished.tmp"
+logger = logging.getLogger(__name__)
+
+
+class Queued(BaseModel, defer_build=True):
+    """A released format: every later version must read what this one wrote."""
+
+    format: Literal[1]
+    uid: UUID
+    operation: str
+    arguments: dict[str, Any]
+    space: str
+    client: str
+    run: str
+    reason: str
+    queued_at: datetime
+
+
+def folder() -> Path:
+    """Each database has its own, since several may be used from one data folder."""
+    return Path(settings.MEMORY_HOME, "spool", _database_key(settings.MEMORY_DATABASE_URL))
+
+
+def queue(call: Call[Any], *, space: str, client: str, run: str, reason: str) -> None:
+    """Keep a write of the local owner. It is on disk when this returns."""
+    entry = Queued(
+        format=1,
+        uid=call.uid,
+        operation=call.operation.name,
+        arguments=call.stored_arguments,
+        space=space,
+        client=client,
+        run=run,
+        reason=reason,
+        queued_at=timezone.now(),
+    )
+    try:
+        with locked():
+            number = max((int(path.stem) for path in paths()), default=0) + 1
+            with (folder() / UNFINISHED).open("wb") as file:
+                file.write(entry.model_dump_json().encode())
+                file.flush()
+                os.fsync(file.fileno())
+            (folder() / UNFINISHED).rename(folder() / f"{number:012}.json")
+            _sync(folder(), folder().parent, settings.MEMORY_HOME)
+    except OSError as error:
+        refusal = StoreFull if error.errno == errno.ENOSPC else StoreUnavailable
+        problem = f"The database cannot be reached, and the write could not be queued: {error.strerror}."
+        raise refusal(problem) from error
+
+
+def waiting(space: str | None = None) -> list[Queued]:
+    """The queued writes, oldest first."""
+    return [entry for _, entry in entries() if space in (None, entry.space)]
+
+
+def erase(space: str, matches: Callable[[Queued], bool]) -> int:
+    """Delete the space's queued writes that match. Returns how many there were."""
+    if not folder().exists():
+        return 0
+    with locked():
+        doomed = [path for path, entry in entries() if entry.space == space and matches(entry)]
+        for path in [*doomed, folder() / UNFINISHED]:
+            remove(path)
+    return len(doomed)
+
+
+def paths() -> list[Path]:
+    return sorted(folder().glob(f"{'[0-9]' * 12}.json"))
+
+
+def entries() -> Iterator[tuple[Path, Queued]]:
+    for path in paths():
+        try:
+            yield path, Queued.model_validate_json(path.read_bytes())
+        except FileNotFoundError:
+            continue  # replayed meanwhile
+        except ValidationError:
+            _report_unreadable(path)
+
+
+def remove(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    _sync(path.parent)
+
+
+@contextmanager
+def locked() -> Iterator[None]:
+    """Shuts out other threads and processes. A killed process lets go of it."""
+    folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (folder() / "lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _sync(*folders: Path) -> None:
+    for each in folders:
+        descriptor = os.open(each, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@cache
+def _database_key(url: str) -> str:
+    if not url:
+        return "embedded"
+    parameters = conninfo_to_dict(url)
+    address = "/".join(str(parameters.get(name, "")) for name in ("host", "port", "dbname"))
+    return hashlib.sha256(address.encode()).hexdigest()[:16]
+
+
+@cache
+def _report_unreadable(path: Path) -> None:
+    logger.warning("%s is damaged, or from a newer version. It is left in place and not applied.", path)

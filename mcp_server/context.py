@@ -1,0 +1,99 @@
+"""What a tool gets besides its arguments: the actor, the ways to read and write, and the reply's warnings."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from graph import spool
+from graph.access import Actor, client_label
+from graph.errors import GraphError, translating_errors
+from graph.writes.operation import Call
+from mcp_server.callers import Caller, LocalOwner
+from mcp_server.errors import not_ready
+from memory_project import runtime
+
+if TYPE_CHECKING:
+    from mcp_server.profiles import Profile
+
+R = TypeVar("R")
+
+STARTUP_SECONDS = 50  # clients give a call about a minute
+OUT_OF_REACH = (
+    "The main store is out of reach. This answer comes only from the writes queued since then, "
+    "so most of the memory is missing from it."
+)
+QUEUED = (
+    "Queued: the main store is out of reach. This write is safe on disk and will be applied when the store "
+    "is back. Do not send it again."
+)
+PENDING = "Pending: this write takes effect when a curator approves it. {} Do not send it again."
+
+
+class Context:
+    def __init__(self, caller: Caller, client: str) -> None:
+        self.caller = caller
+        self.client = client_label(client)
+        self.warnings: list[str] = []
+        self.status: Literal["applied", "pending", "queued"] = "applied"
+        self.change: str | None = None  # the id of the change that the write made or will make
+
+    @property
+    def profile(self) -> "Profile":
+        return self.caller.profile
+
+    @cached_property
+    def actor(self) -> Actor:
+        """Asking for it waits for the database, and first applies what was queued."""
+        with translating_errors():
+            runtime.wait_until_ready(STARTUP_SECONDS)
+            spool.replay()
+            identity = self.caller.identity
+            return (
+                identity.actor(self.client)
+                if isinstance(identity, LocalOwner)
+                else identity.using(self.client)
+            )
+
+    def warn(self, *warnings: str) -> None:
+        """Tell the model, in the result's `warnings` and in a second text block."""
+        self.warnings += filter(None, warnings)
+
+    def read(self, stored: Callable[[Actor], R], queued: Callable[[spool.QueuedGraph], R]) -> R:
+        """Read the database, or in an outage the queued writes alone."""
+        try:
+            with translating_errors():
+                result = stored(self.actor)
+        except GraphError as error:
+            owner = self._owner_in_outage(error)
+            self.warnings.insert(0, OUT_OF_REACH)
+            return queued(spool.QueuedGraph(owner.space))
+        self.caller.last_backend = "postgres"
+        return result
+
+    def write(self, call: Call[R], *, reason: str | None = None) -> R | None:
+        """Run `operation.prepare(...)`. Returns its result, or None if an outage sent it to the spool."""
+        try:
+            outcome = call.run(self.actor.because(reason) if reason else self.actor)
+        except GraphError as error:
+            self._queue(call, self._owner_in_outage(error), reason or "")
+            return None
+        self.caller.last_backend = "postgres"
+        if outcome.change:
+            self.change = str(outcome.change.uid)
+            if outcome.status == "pending":
+                self.status = "pending"
+                self.warn(PENDING.format(outcome.change.verdict))
+        return outcome.result
+
+    def _queue(self, call: Call[Any], owner: LocalOwner, reason: str) -> None:
+        spool.queue(call, space=owner.space, client=self.client, run=owner.run, reason=reason)
+        self.status, self.change = "queued", str(call.uid)
+        self.warn(QUEUED)
+
+    def _owner_in_outage(self, error: GraphError) -> LocalOwner:
+        """Any other error is raised again. So is an outage for a token, which only the database can check."""
+        owner = self.caller.identity
+        if not (isinstance(owner, LocalOwner) and spool.is_outage(error)) or not_ready(error):
+            raise error
+        self.caller.last_backend = "file"
+        return owner

@@ -1,0 +1,1 @@
+"""One module per family of tools. `mcp_server.profiles` says which profile lists which."""

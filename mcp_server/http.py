@@ -1,0 +1,113 @@
+"""Streamable HTTP at /mcp. It is stateless, so any replica can answer any request."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from http import HTTPStatus
+
+from django.conf import settings
+from django.http.request import split_domain_port, validate_host
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Router
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from graph.access import Actor, check_slug
+from graph.errors import GraphError, translating_errors
+from graph.limits import CALL_BYTES
+from mcp_server import authentication
+from mcp_server.callers import Caller, LocalOwner
+from mcp_server.context import STARTUP_SECONDS
+from mcp_server.profiles import find_profile
+from mcp_server.server import build_server
+from mcp_server.threads import in_thread
+from memory_project import runtime
+
+PATHS = ("/mcp", "/mcp/")
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+
+
+def with_mcp(app: ASGIApp, *, profile: str = "default", owner: LocalOwner | None = None) -> ASGIApp:
+    """Serve /mcp, and pass the rest on. With `owner`, a loopback request that has no token acts as them."""
+    endpoint = Endpoint(profile, owner)
+    lifespan = Router(lifespan=lambda _app: endpoint.running())
+
+    async def application(scope: Scope, receive: Receive, send: Send) -> None:
+        chosen = lifespan if scope["type"] == "lifespan" else endpoint if scope["path"] in PATHS else app
+        await chosen(scope, receive, send)
+
+    return application
+
+
+class Endpoint:
+    def __init__(self, profile: str, owner: LocalOwner | None) -> None:
+        self._profile = profile
+        self._owner = owner
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        server = build_server(lambda request: request.request.state.caller)
+        manager = partial(
+            StreamableHTTPSessionManager, server, stateless=True, max_request_body_size=CALL_BYTES
+        )
+        # Newer revisions answer in plain JSON too, and turn to a stream only when they have a notice to send.
+        self._plain, self._streaming = manager(json_response=True), manager(json_response=False)
+        async with self._plain.run(), self._streaming.run():
+            yield
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        if refusal := await self._admit(request):
+            return await refusal(scope, receive, send)
+        modern = request.headers.get("mcp-protocol-version") in MODERN_PROTOCOL_VERSIONS
+        streams = modern and "text/event-stream" in request.headers.get("accept", "")
+        return await (self._streaming if streams else self._plain).handle_request(scope, receive, send)
+
+    async def _admit(self, request: Request) -> Response | None:
+        owner = self._owner if "authorization" not in request.headers and _is_local(request) else None
+        if refusal := _check_hosts(request, LOOPBACK_HOSTS if owner else settings.ALLOWED_HOSTS):
+            return refusal
+        try:
+            identity = (
+                _as_owner(request, owner) if owner else await in_thread(partial(_authenticate, request))
+            )
+            request.state.caller = Caller(
+                identity, find_profile(request.query_params.get("profile") or self._profile)
+            )
+        except GraphError as error:
+            return authentication.refusal(request, error)
+        return None
+
+
+def _authenticate(request: Request) -> Actor:
+    with translating_errors():
+        runtime.wait_until_ready(STARTUP_SECONDS)
+        return authentication.authenticate(request)
+
+
+def _is_local(request: Request) -> bool:
+    """Uvicorn has put a proxy's client in the proxy's place."""
+    return request.client is not None and request.client.host in ("127.0.0.1", "::1")
+
+
+def _as_owner(request: Request, owner: LocalOwner) -> LocalOwner:
+    space = request.query_params.get("space") or owner.space
+    run = request.headers.get("x-memory-run") or owner.run
+    check_slug(space)
+    return owner if (space, run) == (owner.space, owner.run) else LocalOwner(space, run)
+
+
+def _check_hosts(request: Request, allowed: list[str]) -> Response | None:
+    """A web page must not reach the server through its visitor's browser, under any name."""
+
+    def is_allowed(authority: str) -> bool:
+        return validate_host(split_domain_port(authority)[0], allowed)
+
+    if not is_allowed(request.headers.get("host", "")):
+        return PlainTextResponse("This Host is not in MEMORY_ALLOWED_HOSTS.", HTTPStatus.MISDIRECTED_REQUEST)
+    origin = request.headers.get("origin")
+    if origin is not None and not is_allowed(origin.partition("://")[2]):
+        return PlainTextResponse("This Origin is not in MEMORY_ALLOWED_HOSTS.", HTTPStatus.FORBIDDEN)
+    return None

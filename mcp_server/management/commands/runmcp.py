@@ -1,0 +1,74 @@
+import logging
+from argparse import ArgumentParser
+from ipaddress import ip_address
+from typing import Any
+
+import anyio
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+
+from graph.access import check_slug
+from graph.models import DEFAULT_SPACE
+from mcp_server import stdio
+from mcp_server.callers import Caller, LocalOwner
+from mcp_server.profiles import PROFILES
+from mcp_server.server import build_server
+from memory_project import __version__, runtime
+
+
+class Command(BaseCommand):
+    help = "Serves MCP over stdio, or over HTTP with --stream."
+    needs_database = False  # The handshake must not wait for it.
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("--space", default=DEFAULT_SPACE, help="created if missing; default: %(default)s")
+        add(
+            "--profile", default="default", choices=PROFILES, help="which tools to list; default: %(default)s"
+        )
+        add("-s", "--stream", action="store_true", help="serve HTTP at /mcp; on loopback it needs no token")
+        add("-p", "--port", type=int, default=8000, help="with --stream; default: %(default)s")
+        add(
+            "-b", "--bind", default="127.0.0.1", metavar="ADDRESS", help="with --stream; default: %(default)s"
+        )
+        add("-l", "--log", nargs="?", const="commonplace.log", metavar="FILE", help="default FILE: %(const)s")
+        add("-V", action="version", version=__version__, help="print the version")
+
+    def handle(self, *, space: str, profile: str, stream: bool, log: str | None, **options: Any) -> None:
+        check_slug(space)
+        _configure_logging(log or settings.MEMORY_MCP_LOG_FILE, settings.MEMORY_MCP_LOG_LEVEL)
+        owner = LocalOwner(space)
+        if stream:
+            self._serve_http(owner, profile, options["bind"], options["port"])
+            return
+        source, sink = stdio.claim_standard_streams()
+        caller = Caller(owner, PROFILES[profile])
+        runtime.start()
+        anyio.run(stdio.serve_stdio, build_server(lambda _request: caller), source, sink)
+
+    def _serve_http(self, owner: LocalOwner, profile: str, bind: str, port: int) -> None:
+        # Imported here, since stdio runs without the web's apps.
+        from memory_project import asgi, webserver
+
+        listener = webserver.listen(bind, port)
+        on_loopback = ip_address(listener.getsockname()[0]).is_loopback
+        app = asgi.build_application(profile=profile, owner=owner if on_loopback else None)
+        access = "" if on_loopback else ", to clients with a token (see `commonplace token create`)"
+        self.stderr.write(f"Serving MCP at {webserver.address(listener)}/mcp{access}", self.style.SUCCESS)
+        runtime.start()
+        webserver.serve(app, listener)
+
+
+def _configure_logging(file: str, level: str) -> None:
+    """Only our own loggers get the level: libraries quote whole messages when they debug."""
+    root = logging.getLogger()
+    try:
+        if file:
+            handler = logging.FileHandler(file, encoding="utf-8")
+            handler.setFormatter(root.handlers[0].formatter)
+            root.handlers = [handler]
+        for name in ("graph", "mcp_server", "memory_project"):
+            logging.getLogger(name).setLevel(level.upper() or ("INFO" if file else "WARNING"))
+    except (OSError, ValueError) as error:
+        raise CommandError(f"Cannot set up the log: {error}") from error

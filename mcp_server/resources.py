@@ -1,0 +1,106 @@
+"""The official server's one resource, and notices of changes to it in old and new protocol revisions."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import anyio
+import mcp_types as types
+from mcp import MCPError
+from mcp.server import Server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
+
+from graph.errors import GraphError
+from mcp_server.context import Context
+from mcp_server.notices import ChangeFeed, Request
+from mcp_server.replies import answer
+from mcp_server.threads import in_thread
+
+GRAPH_URI = "memory://knowledge-graph"
+GRAPH = types.Resource(
+    uri=GRAPH_URI,
+    name="knowledge-graph",
+    title="Knowledge Graph",
+    description="The entities, observations and relations, as read_graph returns them.",
+    mime_type="application/json",
+)
+
+
+class Resources:
+    def __init__(self, context_of: Callable[[Request], Context]) -> None:
+        self._context_of = context_of
+
+    def add_to(self, server: Server[ChangeFeed]) -> None:
+        server.add_request_handler("resources/list", types.PaginatedRequestParams, self._list_resources)
+        server.add_request_handler(
+            "resources/templates/list", types.PaginatedRequestParams, self._list_templates
+        )
+        server.add_request_handler("resources/read", types.ReadResourceRequestParams, self._read)
+        server.add_request_handler("resources/subscribe", types.SubscribeRequestParams, self._subscribe)
+        server.add_request_handler("resources/unsubscribe", types.UnsubscribeRequestParams, self._unsubscribe)
+        server.add_request_handler(
+            "subscriptions/listen", types.SubscriptionsListenRequestParams, self._listen
+        )
+
+    async def _list_resources(self, _request: Request, _params: Any) -> types.ListResourcesResult:
+        return types.ListResourcesResult(resources=[GRAPH])
+
+    async def _list_templates(self, _request: Request, _params: Any) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[])
+
+    async def _read(
+        self, request: Request, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        _require_graph(params.uri)
+        result = await in_thread(partial(answer, self._context_of(request), "read_graph", {}))
+        text = next(block.text for block in result.content if isinstance(block, types.TextContent))
+        if result.is_error:
+            raise MCPError(types.INTERNAL_ERROR, text, result.meta)
+        contents = types.TextResourceContents(uri=GRAPH_URI, mime_type=GRAPH.mime_type, text=text)
+        return types.ReadResourceResult(contents=[contents])
+
+    async def _subscribe(self, request: Request, params: types.SubscribeRequestParams) -> types.EmptyResult:
+        _require_graph(params.uri)
+        context = self._context_of(request)
+        # Stateless HTTP has no stream on which a notice could follow.
+        if request.request is None and context.caller.subscription is None:
+            notify = partial(request.session.send_resource_updated, GRAPH_URI)
+            context.caller.subscription = await request.lifespan_context.follow(
+                partial(_space_id, context), notify
+            )
+        return types.EmptyResult()
+
+    async def _unsubscribe(
+        self, request: Request, _params: types.UnsubscribeRequestParams
+    ) -> types.EmptyResult:
+        caller = self._context_of(request).caller
+        if caller.subscription:
+            caller.subscription.cancel()
+            caller.subscription = None
+        return types.EmptyResult()
+
+    async def _listen(self, request: Request, params: types.SubscriptionsListenRequestParams) -> Any:
+        bus = InMemorySubscriptionBus()  # one for each stream, so that none hears of another's space
+        notify = partial(bus.publish, ResourceUpdated(GRAPH_URI))
+        subscription = anyio.CancelScope()
+        if GRAPH_URI in (params.notifications.resource_subscriptions or ()):
+            subscription = await request.lifespan_context.follow(
+                partial(_space_id, self._context_of(request)), notify
+            )
+        try:
+            return await ListenHandler(bus)(request, params)
+        finally:
+            subscription.cancel()
+
+
+def _require_graph(uri: str) -> None:
+    if uri != GRAPH_URI:
+        raise MCPError(types.INVALID_PARAMS, f"There is no such resource. The only one is {GRAPH_URI}.")
+
+
+async def _space_id(context: Context) -> int | None:
+    """None while the database is out of reach."""
+    with suppress(GraphError):
+        return await in_thread(lambda: context.actor.space.pk)
+    return None

@@ -1,0 +1,103 @@
+"""The MCP server, the same on every transport. A transport only says who is calling."""
+
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any, get_args
+
+import anyio
+import mcp_types as types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from mcp_server.callers import Caller
+from mcp_server.context import Context
+from mcp_server.instructions import instructions_for
+from mcp_server.notices import ChangeFeed, Request
+from mcp_server.profiles import TOOLS
+from mcp_server.replies import answer
+from mcp_server.resources import Resources
+from mcp_server.threads import in_thread
+from memory_project import __version__
+
+LOGGER_NAME = "memory-mcp"  # as triepod's server calls its own
+LEVELS: tuple[types.LoggingLevel, ...] = get_args(types.LoggingLevel)
+logger = logging.getLogger(__name__)
+
+
+def build_server(caller_of: Callable[[Request], Caller]) -> Server[ChangeFeed]:
+    def context_of(request: Request) -> Context:
+        hello = request.session.client_params
+        return Context(caller_of(request), hello.client_info.name if hello else "")
+
+    async def list_tools(request: Request, _params: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[tool.definition for tool in caller_of(request).profile.tools])
+
+    async def call_tool(request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
+        context, started = context_of(request), time.perf_counter()
+        tool = TOOLS.get(params.name)
+        run = partial(in_thread, partial(answer, context, params.name, params.arguments or {}))
+        async with context.caller.turn:
+            result = await run() if tool and not tool.annotations.read_only_hint else None
+        result = result or await run()
+        await _log(request, context, tool.name if tool else "unknown", result, time.perf_counter() - started)
+        return result
+
+    async def set_level(request: Request, params: types.SetLevelRequestParams) -> types.EmptyResult:
+        caller_of(request).log_level = params.level
+        return types.EmptyResult()
+
+    async def instruct(request: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
+        result = await call_next(request)
+        if request.method in ("initialize", "server/discover") and isinstance(result, dict):
+            result["instructions"] = instructions_for(caller_of(request).profile)
+        return result
+
+    server = Server(
+        "commonplace",
+        title="Commonplace",
+        version=__version__,
+        lifespan=_background_tasks,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        get_tool_input_schema=lambda _name: None,  # no argument of ours is mirrored in a header
+    )
+    server.middleware[:] = [instruct]
+    server.add_request_handler("logging/setLevel", types.SetLevelRequestParams, set_level)
+    Resources(context_of).add_to(server)
+    return server
+
+
+@asynccontextmanager
+async def _background_tasks(_server: Server[ChangeFeed]) -> AsyncIterator[ChangeFeed]:
+    async with anyio.create_task_group() as tasks:
+        yield ChangeFeed(tasks)
+        tasks.cancel_scope.cancel()
+
+
+async def _log(
+    request: Request, context: Context, tool: str, result: types.CallToolResult, seconds: float
+) -> None:
+    """One line a call, to our log and to the client. It holds no text of the memory."""
+    level: types.LoggingLevel
+    if result.meta:
+        level, outcome = "error", result.meta["error"]["name"]
+    elif context.caller.last_backend == "file":
+        level, outcome = "warning", "answered from the spool"
+    elif context.change:
+        level, outcome = "info", f"change {context.change} is {context.status}"
+    else:
+        level, outcome = "debug", "done"
+    line = f"{tool}: {outcome} ({seconds * 1000:.0f} ms)"
+    logger.info("%s", line)
+    least: Any = context.caller.log_level
+    if request.protocol_version in MODERN_PROTOCOL_VERSIONS:  # Each request names its level, or gets no log.
+        least = (request.meta or {}).get(types.LOG_LEVEL_META_KEY)
+    if least and LEVELS.index(level) >= LEVELS.index(least):
+        entry = types.LoggingMessageNotificationParams(level=level, logger=LOGGER_NAME, data=line)
+        await request.session.send_notification(
+            types.LoggingMessageNotification(params=entry), request.request_id
+        )

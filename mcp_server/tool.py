@@ -1,0 +1,117 @@
+"""A tool is a typed function. Its signature gives the schemas, and its docstring the description."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_type_hints
+
+import mcp_types as types
+import pydantic_core
+from pydantic import BaseModel, Field, ValidationError, create_model
+
+from mcp_server import schemas
+from mcp_server.context import Context
+from mcp_server.errors import invalid_arguments
+
+
+def _hints(*, read_only: bool, destructive: bool, idempotent: bool) -> types.ToolAnnotations:
+    return types.ToolAnnotations(
+        read_only_hint=read_only,
+        destructive_hint=destructive,
+        idempotent_hint=idempotent,
+        open_world_hint=False,
+    )
+
+
+READS = _hints(read_only=True, destructive=False, idempotent=True)
+WRITES = _hints(read_only=False, destructive=False, idempotent=False)
+DELETES = _hints(read_only=False, destructive=True, idempotent=True)
+
+
+def about(description: str, **constraints: Any) -> Any:
+    """Describe an argument to the model: `limit: Annotated[int, about("At most this many.", ge=1)] = 10`."""
+    return Field(description=description, **constraints)
+
+
+def as_json(result: Any) -> str:
+    return pydantic_core.to_json(result, indent=2).decode()
+
+
+def as_compact_json(result: Any) -> str:
+    return pydantic_core.to_json(result).decode()
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Schemas are built on first use, so that the handshake does not wait for them."""
+
+    function: Callable[..., Any]
+    annotations: types.ToolAnnotations
+    text: Callable[[Any], str]
+    strict: bool
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @cached_property
+    def definition(self) -> types.Tool:
+        return types.Tool(
+            name=self.name,
+            title=self.name.replace("_", " ").title(),
+            description=" ".join((self.function.__doc__ or "").split()),
+            input_schema=self.input_schema,
+            output_schema=schemas.output_schema(self._types["return"]),
+            annotations=self.annotations,
+        )
+
+    @cached_property
+    def input_schema(self) -> schemas.Schema:
+        return schemas.input_schema(self._arguments, closed=self.strict)
+
+    def run(self, context: Context, arguments: dict[str, Any]) -> Any:
+        try:
+            checked = self._arguments.model_validate(
+                schemas.tidy_arguments(arguments, self.input_schema),
+                extra="forbid" if self.strict else "ignore",
+            )
+        except ValidationError as error:
+            raise invalid_arguments(self.name, self.input_schema, error) from None
+        return self.function(context, **vars(checked))
+
+    @cached_property
+    def _types(self) -> dict[str, Any]:
+        return get_type_hints(self.function, include_extras=True)
+
+    @cached_property
+    def _arguments(self) -> type[BaseModel]:
+        _context, *parameters = inspect.signature(self.function).parameters.values()
+        fields: dict[str, Any] = {
+            each.name: (self._types[each.name], ... if each.default is each.empty else each.default)
+            for each in parameters
+        }
+        return create_model(self.name, __config__={"allow_inf_nan": False}, **fields)
+
+
+class Family:
+    """The tools that one system offers. Use it as a decorator: `@family.tool(READS)`.
+
+    A `strict` family refuses an unknown argument. The others drop it, as the servers that they replace do.
+    """
+
+    def __init__(self, title: str, *, strict: bool = False) -> None:
+        self.title = title
+        self.strict = strict
+        self.tools: list[Tool] = []
+
+    def tool(
+        self, annotations: types.ToolAnnotations, *, text: Callable[[Any], str] = as_json
+    ) -> Callable[[Callable[..., Any]], Tool]:
+        """The function takes a `Context` and returns the structured result. `text` makes the text of that."""
+
+        def register(function: Callable[..., Any]) -> Tool:
+            self.tools.append(Tool(function, annotations, text, self.strict))
+            return self.tools[-1]
+
+        return register
