@@ -1,5 +1,6 @@
 """Who is acting, and in which spaces. Every read and write starts from an `Actor`."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,6 +17,7 @@ from graph.models.changes import signature
 from graph.models.spaces import validate_slug
 
 OWNER = "owner"
+ALL_SPACES = "*"
 LABEL_CHARACTERS = 200
 _reason = TypeAdapter(Reason)
 
@@ -69,6 +71,12 @@ class Actor:
     def spaces(self) -> QuerySet[Space]:
         """All the spaces that this credential may read."""
         return Space.objects.all() if self.local else spaces_of(self.user, self.token)
+
+    def readable(self, slugs: Collection[str] | None) -> list[Space]:
+        """The named spaces: with none, the actor's own, and with "*", all that it may read."""
+        if slugs and ALL_SPACES in slugs:
+            return list(self.spaces())
+        return [self.in_space(slug).space for slug in dict.fromkeys(slugs or [self.space.slug])]
 
     def in_space(self, slug: str) -> Self:
         if slug == self.space.slug:

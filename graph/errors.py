@@ -64,8 +64,9 @@ class NotFound(GraphError):
 class EntityNotFound(NotFound):
     name, number = "ENTITY_NOT_FOUND", -32001
 
-    def __init__(self, entity: str) -> None:
-        super().__init__(f"Entity with name {entity} not found", entityName=entity)
+    def __init__(self, entity: str, guess: str | None = None) -> None:
+        advice = "" if guess is None else f". Did you mean {guess!r}?"
+        super().__init__(f"Entity with name {entity} not found{advice}", entityName=entity)
 
 
 class RelationNotFound(NotFound):
