@@ -30,7 +30,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # the default collects hundreds of times during imports, and frees nothing
     signal.signal(signal.SIGTERM, _exit_cleanly)
     signal.signal(signal.SIGHUP, _exit_cleanly)
-    headless = name in HEADLESS_COMMANDS and not {"-s", "--stream"} & set(arguments)
+    headless = name in HEADLESS_COMMANDS and not any(each.startswith(("-s", "--st")) for each in arguments)
     os.environ["DJANGO_SETTINGS_MODULE"] = f"memory_project.{'headless_' if headless else ''}settings"
     try:
         django.setup()

@@ -46,12 +46,14 @@ MEMORY_DATABASE_CONNECTIONS = env.int("MEMORY_DATABASE_CONNECTIONS", 16)
 MEMORY_POSTGRES_BIN = env.str("MEMORY_POSTGRES_BIN", "")
 EMBEDDED_POSTGRES_DATA = MEMORY_HOME / "postgres"
 BACKUP_FOLDER = MEMORY_HOME / "backups"
-STATEMENT_LIMIT = "30s"
+DATABASE_ROLE_DEFAULTS = {"statement_timeout": "30s", "jit": "off", "timezone": "UTC"}
 
 _database_url = MEMORY_DATABASE_URL or conninfo.embedded(EMBEDDED_POSTGRES_DATA)
 DATABASE_SERVING_CONNINFO = conninfo.for_serving(_database_url)
 DATABASE_DIRECT_CONNINFO = conninfo.for_long_jobs(MEMORY_DATABASE_DIRECT_URL or _database_url)
-DATABASES = {"default": {"ENGINE": "memory_project.database", "NAME": conninfo.database_name(_database_url)}}
+DATABASES = {
+    "default": {"ENGINE": "memory_project.database", "NAME": conninfo.database_name(DATABASE_DIRECT_CONNINFO)}
+}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Tasks

@@ -13,6 +13,13 @@ def exclusive_lock(path: Path) -> Iterator[int]:
         yield file.fileno()
 
 
+def shared_lock(path: Path) -> IO[str]:
+    """Held until the returned file is closed."""
+    file = path.open("a")
+    fcntl.flock(file, fcntl.LOCK_SH)
+    return file
+
+
 def try_exclusive_lock(file: IO[str]) -> bool:
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -7,7 +7,6 @@ Three file locks coordinate them. The kernel drops a lock when its holder dies, 
 - `alive` is held by the server's own processes.
 """
 
-import fcntl
 import os
 import pwd
 import shutil
@@ -25,7 +24,7 @@ from psycopg import pq
 from memory_project.database import conninfo
 from memory_project.environment import is_root, socket_folder
 from memory_project.errors import StartupError
-from memory_project.postgres.locks import exclusive_lock, try_exclusive_lock
+from memory_project.postgres.locks import exclusive_lock, shared_lock, try_exclusive_lock
 from memory_project.postgres.programs import DEFAULT_MAJOR_VERSION, programs_folder
 
 PATIENCE_SECONDS = 300  # recovery after a crash replays the write-ahead log
@@ -34,8 +33,6 @@ CONFIGURATION = {
     "listen_addresses": "",
     "unix_socket_directories": ".",  # the data folder, which only its owner can enter
     "max_connections": "300",
-    "jit": "off",
-    "timezone": "UTC",
     # Statements and the details of errors hold memory text.
     "log_min_error_statement": "panic",
     "log_error_verbosity": "terse",
@@ -57,8 +54,7 @@ class EmbeddedPostgres:
             if self._left:  # a background thread must not bring back what the process stopped on its way out
                 raise StartupError("This process is shutting down.")
             if self._users is None:
-                self._users = self._lock_file("users").open("a")
-                fcntl.flock(self._users, fcntl.LOCK_SH)
+                self._users = shared_lock(self._lock_file("users"))
             if not self.data.exists():
                 self._create()
             self._link_socket()

@@ -21,7 +21,7 @@ class Command(migrate.Command):
             if not (options["plan"] or options["check_unapplied"]):
                 if schema.shipped_migrations() - applied:
                     self._dump_embedded_data()
-                _limit_statements()
+                _set_role_defaults()
             super().handle(*args, **options)
 
     def _dump_embedded_data(self) -> None:
@@ -31,9 +31,10 @@ class Command(migrate.Command):
             backups.dump_to_new_file(path)
 
 
-def _limit_statements() -> None:
+def _set_role_defaults() -> None:
     """A default of the role reaches connections behind PgBouncer, which a session's own setting does not."""
+    statement = sql.SQL("ALTER ROLE SESSION_USER IN DATABASE {} SET {} = {}")
+    database = sql.Identifier(connection.settings_dict["NAME"])
     with connection.cursor() as cursor:
-        cursor.execute("SELECT current_database()")
-        statement = sql.SQL("ALTER ROLE SESSION_USER IN DATABASE {} SET statement_timeout = {}")
-        cursor.execute(statement.format(sql.Identifier(cursor.fetchone()[0]), settings.STATEMENT_LIMIT))
+        for name, value in settings.DATABASE_ROLE_DEFAULTS.items():
+            cursor.execute(statement.format(database, sql.Identifier(name), value))
