@@ -18,7 +18,8 @@ task_ignore_result = True
 task_publish_retry = False  # the sweep makes up for a lost message
 
 worker_prefetch_multiplier = 1
-worker_enable_remote_control = False
+worker_concurrency = 1  # each process loads the model; add workers instead
+worker_enable_remote_control = bool(settings.MEMORY_BROKER_URL)  # for health checks; PGMQ cannot broadcast
 worker_hijack_root_logger = False
 worker_redirect_stdouts = False
 
