@@ -1,0 +1,58 @@
+import re
+import tomllib
+import zipfile
+from importlib.metadata import requires
+
+import yaml
+from hatchling.builders.wheel import WheelBuilder
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tests.processes import ROOT
+
+SOURCE_FOLDERS = ("api", "graph", "mcp_server", "memory_project", "templates")
+VARIABLE = r"MEMORY_[A-Z_]*[A-Z]"
+
+
+def source_files():
+    paths = (path for folder in SOURCE_FOLDERS for path in (ROOT / folder).rglob("*"))
+    return [path for path in paths if path.is_file() and "__pycache__" not in path.parts]
+
+
+def with_dependencies(requirements, extras=()):
+    for requirement in map(Requirement, requirements):
+        marker = requirement.marker
+        if not marker or any(marker.evaluate({"extra": extra}) for extra in ("", *extras)):
+            yield requirement
+            yield from with_dependencies(requires(requirement.name) or [], requirement.extras)
+
+
+def test_the_wheel_holds_every_source_file(tmp_path):
+    [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+    assert packed == {str(path.relative_to(ROOT)) for path in source_files()}
+
+
+def test_requirements_txt_pins_all_that_pyproject_toml_needs():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lines = (line.split("==") for line in (ROOT / "requirements.txt").read_text().splitlines())
+    pins = {canonicalize_name(name): version for name, version in lines}
+    needed = set(with_dependencies(project["dependencies"] + project["optional-dependencies"]["dev"]))
+    assert {canonicalize_name(each.name) for each in needed} - set(pins) == set()
+    assert [each for each in needed if pins[canonicalize_name(each.name)] not in each.specifier] == []
+
+
+def test_the_settings_page_lists_exactly_the_variables_that_are_read():
+    code = "".join(path.read_text() for path in source_files() if path.suffix == ".py")
+    documented = re.findall(rf"^\| `({VARIABLE})`", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
+    assert set(documented) == set(re.findall(rf'"({VARIABLE})"', code))
+
+
+def test_every_container_is_bounded_and_has_no_default_secret():
+    services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"].values()
+    assert all({"mem_limit", "logging", "restart"} <= set(service) for service in services)
+    settings = [item for service in services for item in service.get("environment", {}).items()]
+    secrets = [value for name, value in settings if re.search("PASSWORD|SECRET|DATABASE_URL", name)]
+    assert secrets
+    assert all(re.search(r"\$\{\w+:\?", secret) for secret in secrets)
