@@ -88,6 +88,18 @@ class Forbidden(GraphError):
     name, number, status = "FORBIDDEN", 1004, HTTPStatus.FORBIDDEN
 
 
+class Unauthenticated(GraphError):
+    name, number, status = "UNAUTHENTICATED", 1008, HTTPStatus.UNAUTHORIZED
+
+
+class RateLimited(GraphError):
+    name, number, status = "RATE_LIMITED", 1009, HTTPStatus.TOO_MANY_REQUESTS
+
+    def __init__(self, limit: str, retry_after: int) -> None:
+        super().__init__(f"The limit is {limit}. Try again in {retry_after} s.", retry_after=retry_after)
+        self.retry_after = retry_after
+
+
 class Conflict(GraphError):
     name, number, status = "CONFLICT", 1005, HTTPStatus.CONFLICT
 

@@ -1,25 +1,30 @@
 """Where a request to /mcp becomes an `Actor`."""
 
-from http import HTTPStatus
-
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from api.authentication import RUN_HEADER, bearer
+from graph import team
 from graph.access import Actor
-from graph.errors import GraphError
+from graph.errors import GraphError, RateLimited, Unauthenticated
+from graph.models import Door
 from mcp_server.errors import describe
-
-
-class Unauthenticated(GraphError):
-    name, number, status = "UNAUTHENTICATED", 1008, HTTPStatus.UNAUTHORIZED
 
 
 def authenticate(request: Request) -> Actor:
     """The request's credential, in the space that `?space=` names. Runs in a thread, once a request."""
-    raise Unauthenticated("Send a token as `Authorization: Bearer`.")
+    secret = bearer(request.headers.get("authorization", ""))
+    if secret is None:
+        raise Unauthenticated("Send a token as `Authorization: Bearer`.")
+    space, run = request.query_params.get("space"), request.headers.get(RUN_HEADER, "")
+    return team.authenticate(secret, door=Door.MCP, space=space, run=run)
 
 
 def refusal(request: Request, error: GraphError) -> Response:
     """The answer to a request that was turned away before MCP saw it."""
-    headers = {"WWW-Authenticate": "Bearer"} if error.status == HTTPStatus.UNAUTHORIZED else {}
+    headers = {}
+    if isinstance(error, Unauthenticated):
+        headers["WWW-Authenticate"] = "Bearer"
+    elif isinstance(error, RateLimited):
+        headers["Retry-After"] = str(error.retry_after)
     return JSONResponse({"error": describe(error)}, error.status, headers)

@@ -87,6 +87,10 @@ LOGGING = {
     },
 }
 
+# Access
+
+MEMORY_RATE_LIMIT = env.int("MEMORY_RATE_LIMIT", 3000)
+
 # Web
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("MEMORY_ALLOWED_HOSTS", default=[])]

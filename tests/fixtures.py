@@ -8,7 +8,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.db import connection
 
-from graph import writes
+from graph import team, writes
 from graph.access import actor_for, local_actor
 from graph.errors import GraphError
 from graph.models import Door, Membership, Role, Space, Token
@@ -57,6 +57,12 @@ def agent_of(person, label="robot", run="", **token_fields):
     fields = {"role": person.role, "label": label, "digest": uuid4().hex, **token_fields}
     token = Token.objects.create(user=person.user, space=person.space, **fields)
     return actor_for(person.user, person.space.slug, door=Door.MCP, token=token, run=run)
+
+
+def bearer(person, label="robot", **token_fields):
+    """The headers of a new token, with the person's role and at home in their space."""
+    issued = team.create_token(person, label=label, **{"role": person.role, **token_fields})
+    return {"Authorization": f"Bearer {issued.secret}"}
 
 
 def configure(actor, **fields):

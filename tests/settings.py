@@ -15,4 +15,5 @@ atexit.register(shutil.rmtree, os.environ["MEMORY_HOME"], ignore_errors=True)
 
 from memory_project.settings import *  # noqa: E402, F403
 
+MEMORY_RATE_LIMIT = 0  # its counting would show in tests that count queries
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -3,7 +3,7 @@ from graph.models.entities import Entity, EntityVersion, LiveName
 from graph.models.index import Embedding, Passage
 from graph.models.observations import Kind, Observation, ObservationVersion
 from graph.models.relations import Relation, RelationVersion
-from graph.models.spaces import DEFAULT_SPACE, Membership, Role, SecretPolicy, Space, Token
+from graph.models.spaces import DEFAULT_SPACE, Invitation, Membership, RateWindow, Role, SecretPolicy, Space, Token
 from graph.models.usage import MissedQuery, ReadCount
 from graph.models.versions import Version
 
@@ -14,6 +14,7 @@ __all__ = [
     "Embedding",
     "Entity",
     "EntityVersion",
+    "Invitation",
     "Kind",
     "LiveName",
     "Membership",
@@ -21,6 +22,7 @@ __all__ = [
     "Observation",
     "ObservationVersion",
     "Passage",
+    "RateWindow",
     "ReadCount",
     "Relation",
     "RelationVersion",

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from graph.limits import NAME_CHARACTERS
 
@@ -86,13 +87,46 @@ class Token(models.Model):
     space = models.ForeignKey(Space, models.CASCADE, related_name="tokens", verbose_name="home space")
     role = models.CharField(max_length=16, choices=Role, default=Role.WRITER)
     label = models.CharField(max_length=NAME_CHARACTERS, help_text="The agent's name, shown on its writes.")
-    digest = models.CharField(max_length=64, unique=True, editable=False)
+    # The SHA-256 of its secret. One granted through OAuth has none: short-lived access tokens stand for it.
+    digest = models.CharField(max_length=64, unique=True, null=True, editable=False)
     home_only = models.BooleanField(default=False, help_text="It cannot open the user's other spaces.")
     needs_review = models.BooleanField(default=False, help_text="Its writes wait for a curator.")
     created_at = models.DateTimeField(db_default=Now(), editable=False)
     expires_at = models.DateTimeField(null=True, blank=True)
     last_used_at = models.DateTimeField(null=True, editable=False)
     revoked_at = models.DateTimeField(null=True, editable=False)
+    run = models.CharField(max_length=32, blank=True, editable=False)  # of the calls that name none
 
     def __str__(self) -> str:
         return self.label
+
+    @property
+    def state(self) -> str:
+        if self.revoked_at:
+            return "revoked"
+        return "expired" if self.expires_at and self.expires_at <= timezone.now() else "active"
+
+
+class Invitation(models.Model):
+    """A link that makes one account, with a role in one space. It is deleted when it is used."""
+
+    space = models.ForeignKey(Space, models.CASCADE, related_name="invitations")
+    role = models.CharField(max_length=16, choices=Role, default=Role.WRITER)
+    username = models.CharField(max_length=150, unique=True)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    invited_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.username
+
+
+class RateWindow(models.Model):
+    """How much of one rate limit has been used. Every process counts here."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    used = models.IntegerField()
+    ends_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.key

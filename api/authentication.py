@@ -1,0 +1,52 @@
+"""Where an HTTP request becomes an `Actor`."""
+
+from django.contrib.auth.models import User
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed, Throttled
+from rest_framework.request import Request
+
+from graph import team
+from graph.access import Actor, actor_for
+from graph.errors import RateLimited, Unauthenticated
+from graph.models import Door, Token
+
+RUN_HEADER = "X-Memory-Run"
+
+
+class BearerAuthentication(BaseAuthentication):
+    """List it before session authentication, so that a request with no credential gets 401."""
+
+    def authenticate(self, request: Request) -> tuple[User, Token] | None:
+        secret = self.secret(request)
+        if secret is None:
+            return None
+        try:
+            token = team.admit(team.find_token(secret))
+        except Unauthenticated as error:
+            raise AuthenticationFailed(error.message) from None
+        except RateLimited as error:
+            throttled = Throttled(detail=error.message)
+            throttled.wait = error.retry_after  # passed as an argument, it would be worded a second time
+            raise throttled from None
+        return token.user, token
+
+    def secret(self, request: Request) -> str | None:
+        return bearer(request.headers.get("Authorization", ""))
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+def bearer(authorization: str) -> str | None:
+    scheme, _, secret = authorization.strip().partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
+
+
+def actor_of(request: Request, slug: str | None = None) -> Actor:
+    """The caller in the space that is named, or else in a token's home or a person's first space."""
+    run = request.headers.get(RUN_HEADER, "")
+    if isinstance(request.auth, Token):
+        return team.token_actor(request.auth, door=Door.REST, space=slug, run=run)
+    if not isinstance(request.user, User):
+        raise Unauthenticated("Send a token as `Authorization: Bearer`.")
+    return actor_for(request.user, slug or team.first_space(request.user).slug, door=Door.REST, run=run)

@@ -1,0 +1,41 @@
+"""People, their spaces and their credentials. None of this is memory, so none of it records a `Change`."""
+
+from graph.team.calls import admit, authenticate, token_actor
+from graph.team.invitations import (
+    accept_invitation,
+    find_invitation,
+    invitations,
+    invite,
+    withdraw_invitation,
+)
+from graph.team.members import members, remove_member, set_member
+from graph.team.spaces import create_space, ensure_private_space, first_space, update_space
+from graph.team.tokens import Issued, create_token, find_token, grant_token, revoke_token, visible_tokens
+from graph.team.users import ensure_user, update_user, visible_users
+
+__all__ = [
+    "Issued",
+    "accept_invitation",
+    "admit",
+    "authenticate",
+    "create_space",
+    "create_token",
+    "ensure_private_space",
+    "ensure_user",
+    "find_invitation",
+    "find_token",
+    "first_space",
+    "grant_token",
+    "invitations",
+    "invite",
+    "members",
+    "remove_member",
+    "revoke_token",
+    "set_member",
+    "token_actor",
+    "update_space",
+    "update_user",
+    "visible_tokens",
+    "visible_users",
+    "withdraw_invitation",
+]

@@ -1,0 +1,27 @@
+"""Who may manage what, beyond holding a role."""
+
+from graph.access import Actor
+from graph.errors import Forbidden
+from graph.models import Role
+
+
+def require_manager(actor: Actor) -> None:
+    """Settings and members never wait for review, so a token whose writes do may not change them."""
+    actor.require(Role.CURATOR)
+    if actor.token and actor.token.needs_review:
+        raise Forbidden("This token's writes are reviewed, so it cannot manage spaces or members.")
+
+
+def require_person(actor: Actor, doing: str) -> None:
+    if actor.token:
+        raise Forbidden(f"A token cannot {doing}. Sign in to the admin.")
+
+
+def is_owner(actor: Actor) -> bool:
+    """An owner of the whole server, in person."""
+    return actor.user.is_superuser and actor.token is None
+
+
+def require_owner(actor: Actor, doing: str) -> None:
+    if not is_owner(actor):
+        raise Forbidden(f"Only an owner of this server, signed in, can {doing}.")

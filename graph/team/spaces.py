@@ -1,0 +1,81 @@
+from itertools import chain, count
+from typing import Annotated, Any
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.utils.text import slugify
+from pydantic import Field
+
+from graph import search
+from graph.access import Actor, actor_for, check_slug, spaces_of
+from graph.errors import Conflict, Forbidden, translating_errors
+from graph.inputs import Input
+from graph.limits import Name, Reason
+from graph.models import DEFAULT_SPACE, Membership, Role, SecretPolicy, Space
+from graph.team.rules import require_manager, require_person
+
+
+class SpaceSettings(Input):
+    """Changes the fields that are set."""
+
+    description: Reason = ""
+    language: Name = ""
+    half_life_days: Annotated[float, Field(ge=0.001, allow_inf_nan=False)] = 1
+    needs_review: bool = False
+    secret_policy: SecretPolicy = SecretPolicy.FLAG
+    logs_missed_queries: bool = True
+
+
+def create_space(actor: Actor, *, slug: str, **settings: Any) -> Space:
+    """Any person may, and so may a curator's token that is not kept to its home. They become its curator."""
+    if actor.token:
+        require_manager(actor)
+        if actor.token.home_only:
+            raise Forbidden("This token is kept to its home space, so it cannot create another.")
+    check_slug(slug)
+    with translating_errors(), transaction.atomic():
+        space, created = Space.objects.get_or_create(slug=slug)
+        if not created:
+            raise Conflict(f"The name {slug!r} is taken. Choose another.")
+        Membership.objects.create(space=space, user=actor.user, role=Role.CURATOR)
+        return update_space(actor_for(actor.user, slug, door=actor.door, token=actor.token), **settings)
+
+
+def update_space(actor: Actor, **settings: Any) -> Space:
+    """Takes the fields of `SpaceSettings`. A slug never changes, since clients' configurations hold it."""
+    require_manager(actor)
+    with translating_errors(), transaction.atomic():
+        given = SpaceSettings.model_validate(settings).model_dump(exclude_unset=True)
+        space = Space.objects.select_for_update(no_key=True).get(pk=actor.space.pk)
+        language = given.pop("language", space.language)
+        if _lifts_review(space, given):
+            require_person(actor, "turn off the review of agents' writes")
+        Space.objects.filter(pk=space.pk).update(**given)
+        if language != space.language:
+            search.set_language(space, language)
+        return actor.spaces().get(pk=space.pk)
+
+
+def ensure_private_space(user: User) -> Space:
+    stem = f"private-{slugify(user.username)[:40] or user.pk}"
+    slugs = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    while not (space := Space.objects.filter(private_to=user).first()):
+        try:
+            with transaction.atomic():
+                return Space.objects.create(slug=next(slugs), private_to=user)
+        except IntegrityError:
+            continue  # The slug is taken, or a parallel call has just made the space.
+    return space
+
+
+def first_space(user: User) -> Space:
+    """Where a person starts: the default space, else another that they share, else their own."""
+    shared = spaces_of(user).filter(private_to=None)
+    return shared.filter(slug=DEFAULT_SPACE).first() or shared.first() or ensure_private_space(user)
+
+
+def _lifts_review(space: Space, given: dict[str, Any]) -> bool:
+    holds_secrets = space.secret_policy == SecretPolicy.HOLD
+    return (space.needs_review and given.get("needs_review") is False) or (
+        holds_secrets and given.get("secret_policy") == SecretPolicy.FLAG
+    )

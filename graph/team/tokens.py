@@ -1,0 +1,102 @@
+import secrets
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from graph.access import Actor, actor_for
+from graph.errors import InvalidInput, NotFound, SpaceNotFound
+from graph.limits import FilledName, Moment
+from graph.models import Role, Token
+from graph.reads.checked import checked
+from graph.team.rules import is_owner, require_owner, require_person
+
+TOKEN_PREFIX = "cmpl_"  # noqa: S105  lets people and scanners recognise one
+
+
+@dataclass(frozen=True)
+class Issued:
+    """The only time that the secret is known."""
+
+    token: Token
+    secret: str = field(repr=False)
+
+
+def digest(secret: str) -> str:
+    """Secrets are 256 random bits, so a fast hash with no salt keeps them safe."""
+    return sha256(secret.encode(errors="replace")).hexdigest()
+
+
+@checked
+def create_token(
+    actor: Actor,
+    user: User | None = None,
+    /,
+    *,
+    label: FilledName,
+    role: Role = Role.WRITER,
+    expires_at: Moment | None = None,
+    home_only: bool = False,
+    needs_review: bool = False,
+) -> Issued:
+    """A token at home in the actor's space: their own, or from an owner, another user's."""
+    if expires_at and expires_at <= timezone.now():
+        raise InvalidInput("expires_at: must be in the future")
+    if user and user != actor.user:
+        require_owner(actor, "create a token for someone else")
+        home_only = home_only or not actor.local  # or it would open that user's private space to the owner
+    secret = TOKEN_PREFIX + secrets.token_hex(32)
+    limits = {"expires_at": expires_at, "home_only": home_only, "needs_review": needs_review}
+    return Issued(
+        _create(actor, user or actor.user, role, label=label, digest=digest(secret), **limits), secret
+    )
+
+
+@checked
+def grant_token(actor: Actor, *, label: FilledName, role: Role, home_only: bool) -> Token:
+    """A token with no secret of its own, for a client that the actor has let in through OAuth."""
+    return _create(actor, actor.user, role, label=label, home_only=home_only)
+
+
+def find_token(secret: str) -> Token | None:
+    return Token.objects.select_related("user", "space").filter(digest=digest(secret)).first()
+
+
+def visible_tokens(actor: Actor) -> QuerySet[Token]:
+    """A person's own, and those at home in the spaces that they curate. A token sees only itself."""
+    tokens = Token.objects.select_related("user", "space").order_by("-pk")
+    if actor.token:
+        return tokens.filter(pk=actor.token.pk)
+    if actor.local:
+        return tokens
+    curated = actor.spaces() if is_owner(actor) else actor.spaces().filter(role=Role.CURATOR)
+    return tokens.filter(Q(user=actor.user) | Q(space__in=curated.values("pk")))
+
+
+@checked
+def revoke_token(actor: Actor, *, token: int) -> Token:
+    """It fails from its next call on. It stays listed, since changes point to it."""
+    found = visible_tokens(actor).filter(pk=token).first()
+    if found is None:
+        raise NotFound(f"There is no token {token} that you can revoke.")
+    revoke_all(Token.objects.filter(pk=found.pk))
+    found.refresh_from_db(fields=["revoked_at"])
+    return found
+
+
+def revoke_all(tokens: QuerySet[Token]) -> None:
+    tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+
+
+def _create(actor: Actor, user: User, role: Role, **fields: Any) -> Token:
+    require_person(actor, "create tokens")
+    try:
+        held = actor_for(user, actor.space.slug, door=actor.door).role
+    except SpaceNotFound:
+        raise InvalidInput(f"{user.username} is not an active member of {actor.space.slug!r}.") from None
+    return Token.objects.create(
+        user=user, space=actor.space, role=min(role, held, key=lambda each: each.rank), **fields
+    )
