@@ -30,8 +30,8 @@ CORE_APPS = [
     "django.contrib.postgres",
 ]
 WEB_APPS = [
-    "unfold",
-    "django.contrib.admin",
+    "unfold.apps.BasicAppConfig",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
@@ -112,6 +112,7 @@ TEMPLATES = [
         "DIRS": [BASE_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": ["django.templatetags.static", "graph.admin.tags"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -121,5 +122,13 @@ TEMPLATES = [
     },
 ]
 STATIC_URL = "/static/"
+UNFOLD = {
+    "SITE_TITLE": "Commonplace",
+    "SITE_FAVICONS": [{"rel": "icon", "href": f"{STATIC_URL}commonplace/icon.svg"}],
+    "STYLES": [f"{STATIC_URL}commonplace/{name}.css" for name in ("shell", "components")],
+    "SCRIPTS": [f"{STATIC_URL}commonplace/shell.js"],
+}
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
 TIME_ZONE = "UTC"
 USE_TZ = True

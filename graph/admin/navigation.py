@@ -1,0 +1,62 @@
+"""The sidebar: the user's spaces, and the pages that their role opens in the current one."""
+
+from dataclasses import dataclass
+from typing import Any, cast
+
+from django.contrib.auth.models import User
+from django.db.models import OuterRef, Subquery
+from django.http import HttpRequest
+from django.urls import reverse
+
+from graph.access import spaces_of
+from graph.models import Change, Role, Space
+
+LAST_SPACE = "space"  # in the session
+
+
+@dataclass(frozen=True)
+class Link:
+    title: str
+    icon: str  # a name from Material Symbols
+    page: str  # the name of a URL
+    role: Role = Role.READER
+    in_space: bool = True
+    owners_only: bool = False
+
+
+MENU = {
+    "": [
+        Link("Dashboard", "space_dashboard", "dashboard"),
+    ],
+    "Curate": [],
+    "Manage": [],
+}
+
+
+def navigation(request: HttpRequest) -> dict[str, Any]:
+    user = cast(User, request.user)
+    spaces = list(spaces_of(user))
+    space = current_space(request, spaces)
+    menu = {
+        heading: [(link, _url(link, space)) for link in links if _opens(link, user, space)]
+        for heading, links in MENU.items()
+    }
+    return {"spaces": spaces, "space": space, "menu": menu}
+
+
+def current_space(request: HttpRequest, spaces: list[Space]) -> Space | None:
+    """The space that the user last opened, or else the one that was last written to."""
+    if opened := next((space for space in spaces if space.slug == request.session.get(LAST_SPACE)), None):
+        return opened
+    latest = Subquery(Change.objects.filter(space=OuterRef("pk")).order_by("-id").values("id")[:1])
+    return spaces_of(cast(User, request.user)).order_by(latest.desc(nulls_last=True), "pk").first()
+
+
+def _opens(link: Link, user: User, space: Space | None) -> bool:
+    if link.owners_only and not user.is_superuser:
+        return False
+    return not link.in_space or (space is not None and Role(space.role).rank >= link.role.rank)
+
+
+def _url(link: Link, space: Space | None) -> str:
+    return reverse(f"admin:{link.page}", args=[space.slug] if space and link.in_space else [])

@@ -1,0 +1,107 @@
+"""What every page is built on."""
+
+from typing import Any, cast
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.generic import TemplateView
+
+from graph.access import Actor, actor_for
+from graph.admin.navigation import LAST_SPACE
+from graph.admin.site import site
+from graph.errors import Forbidden, GraphError, InvalidInput, SpaceNotFound, translating_errors
+from graph.limits import storable
+from graph.models import Door, Role
+
+
+class Page(TemplateView):
+    """A page for a signed-in user.
+
+    A POST with `action=rename` calls `on_rename()`, which returns a response, or None to go back.
+    A `GraphError` becomes a message after a POST, and a page with its status otherwise.
+    """
+
+    title = ""
+    section = ""  # the sidebar link to mark, if it is not this page's own
+
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        try:
+            with translating_errors():
+                _refuse_unstorable(request)
+                self.authorize()
+                return super().dispatch(request, *args, **kwargs)
+        except GraphError as error:
+            if request.method == "POST" and not isinstance(error, Forbidden | SpaceNotFound):
+                messages.error(request, error.message)
+                return self.back()
+            context = {**site.each_context(request), "title": error.status.phrase, "error": error}
+            return TemplateResponse(request, "commonplace/refused.html", context, status=error.status)
+
+    def authorize(self) -> None:
+        """Raise a `GraphError` if the page is not for this user."""
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        own = self.request.resolver_match and self.request.resolver_match.url_name
+        page = {"title": self.title, "section": self.section or own}
+        return {**page, **super().get_context_data(**context), **site.each_context(self.request)}
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        act = getattr(self, f"on_{request.POST.get('action')}", None)
+        if act is None:
+            raise InvalidInput("This page has no such action.")
+        return act() or self.back()
+
+    def show(self, **context: Any) -> HttpResponse:
+        """This page again, say with a form that has errors."""
+        return self.render_to_response(self.get_context_data(**context))
+
+    def back(self) -> HttpResponse:
+        """To the `next` address of the form that was sent, or else to this page."""
+        wanted = self.request.POST.get("next", "")
+        is_ours = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None)
+        return redirect(wanted if is_ours else self.request.get_full_path())
+
+
+class SpacePage(Page):
+    """A page of the space that its URL names, for those who have `role` there."""
+
+    role = Role.READER
+    actor: Actor
+
+    def authorize(self) -> None:
+        self.actor = actor_for(self.user, self.kwargs["space"], door=Door.ADMIN)
+        if self.request.session.get(LAST_SPACE) != self.actor.space.slug:
+            self.request.session[LAST_SPACE] = self.actor.space.slug
+        self.actor.require(self.role)
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        rights = {"may_write": self.actor.may(Role.WRITER), "may_curate": self.actor.may(Role.CURATOR)}
+        return super().get_context_data(**rights | context)
+
+    def url(self, page: str, *args: object) -> str:
+        return reverse(f"admin:{page}", args=[self.actor.space.slug, *args])
+
+
+def cleaned(form: BaseForm) -> dict[str, Any]:
+    """The data of a form that has no place of its own to show errors in."""
+    if form.is_valid():
+        return form.cleaned_data
+    problems = (f"{field.label}: {error}" for field in form for error in field.errors)
+    raise InvalidInput(" ".join([*map(str, form.non_field_errors()), *problems]))
+
+
+def _refuse_unstorable(request: HttpRequest) -> None:
+    try:
+        storable(request.path + "".join(request.GET.dict().values()))  # type: ignore[arg-type]
+    except ValueError as error:
+        raise InvalidInput(f"The address {error}.") from None

@@ -1,0 +1,47 @@
+"""Template tags and filters. Every template has them, with no `load`."""
+
+from datetime import datetime
+
+from django import template
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+
+register = template.Library()
+
+SECONDS_IN = {"day": 86_400, "hour": 3600, "minute": 60}
+RECENT_DAYS = 14
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
+
+
+@register.simple_tag(takes_context=True)
+def space_url(context: template.Context, page: str, *args: object) -> str:
+    return reverse(f"admin:{page}", args=[context["space"].slug, *args])
+
+
+@register.filter
+def number(count: int) -> str:
+    return f"{count:,}"
+
+
+@register.filter
+def when(moment: datetime | None) -> str:
+    """How long ago a recent time was, or else its date. Hovering shows it in full."""
+    if moment is None:
+        return ""
+    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, _ago(moment))
+
+
+def _ago(moment: datetime) -> str:
+    age = timezone.now() - moment
+    if not 0 <= age.days < RECENT_DAYS:
+        return f"{moment.day} {moment:%b %Y}"
+    for unit, seconds in SECONDS_IN.items():
+        if count := int(age.total_seconds() // seconds):
+            return f"{count} {unit}{'s' * (count > 1)} ago"
+    return "just now"

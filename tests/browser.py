@@ -1,0 +1,76 @@
+"""Real Chromium, and Django's test client, signed in to the admin."""
+
+from contextlib import contextmanager
+
+import pytest
+from django.conf import settings
+from django.test import Client
+from django.urls import reverse
+
+from tests.processes import PATIENCE_SECONDS, program
+
+
+def client_of(actor):
+    client = Client()
+    client.force_login(actor.user, backend="django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+def page_url(actor, page, *args):
+    """The path of a page in the actor's space."""
+    return reverse(f"admin:{page}", args=[actor.space.slug, *args])
+
+
+@contextmanager
+def launched_chromium():
+    from playwright.sync_api import expect, sync_playwright
+
+    executable = program("chromium", "chromium-browser", "google-chrome")
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 4)
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        # Playwright keeps an event loop on this thread, which the ORM would take for async code.
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        yield playwright.chromium.launch(executable_path=executable, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture(scope="module")
+def chromium(django_db_setup):
+    """Lasts one module only: while it runs, `asyncio.run` cannot. Keep such tests in another module."""
+    with launched_chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def browse(chromium, live_url):
+    """`browse(actor, path)` opens a Playwright page, signed in unless the actor is None.
+
+    The test fails on a console error, an `alert()`, or a request to any other server.
+    """
+    contexts, faults = [], []
+
+    def check_request(request):
+        if not request.url.startswith((live_url, "data:")):
+            faults.append(f"request to {request.url}")
+
+    def answer(dialog):
+        if dialog.type == "alert":
+            faults.append(f"alert({dialog.message})")
+        dialog.accept()
+
+    def open_page(actor, path, **options):
+        contexts.append(context := chromium.new_context(base_url=live_url, **options))
+        if actor:
+            session = client_of(actor).cookies[settings.SESSION_COOKIE_NAME]
+            context.add_cookies([{"name": session.key, "value": session.value, "url": live_url}])
+        page = context.new_page()
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("request", check_request)
+        page.on("dialog", answer)
+        page.goto(path)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
