@@ -2,6 +2,7 @@
 
 from graph.writes.entities import create_entities, delete_entities, delete_entities_by_id, edit_entities
 from graph.writes.memories import remember
+from graph.writes.notes import write_notes
 from graph.writes.observations import (
     add_observations,
     delete_observations,
@@ -35,4 +36,5 @@ __all__ = [
     "forget",
     "remember",
     "update_relation",
+    "write_notes",
 ]

@@ -1,0 +1,1 @@
+"""Connecting agents: their clients' configuration, and the hooks that recall for them."""

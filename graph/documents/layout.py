@@ -1,0 +1,78 @@
+"""How documents and saved sessions lie in the graph. The names in their metadata are a stored format."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import PureWindowsPath
+from typing import Any
+
+from graph.inputs import NewMemory
+from graph.limits import NAME_CHARACTERS
+from graph.models import Kind, ObservationVersion
+
+CODE = "code"
+NOTE = "note"
+PROJECT = "project"
+
+
+def new_document(
+    text: str,
+    *,
+    doc_type: str,
+    source: str,
+    tags: Sequence[str] = (),
+    project: str | None = None,
+    metadata: dict[str, Any] | None = None,
+    created_at: datetime | None = None,
+) -> NewMemory:
+    stored = {"type": doc_type, "project": project, "metadata": metadata}
+    return NewMemory(
+        text=text,
+        entity=project or None,
+        entity_type=PROJECT if project else None,
+        kind=Kind.DOCUMENT,
+        source=source,
+        tags=list(tags),
+        metadata={name: value for name, value in stored.items() if value},
+        observed_at=created_at,
+    )
+
+
+def new_code_file(text: str, *, project: str, path: str) -> NewMemory:
+    return new_document(text, doc_type=CODE, source=path, project=project)
+
+
+def code_file_id(*, project: str, path: str) -> str:
+    """The id of a repository's file, by which a later import finds it again."""
+    return hashlib.sha256(json.dumps([project, path]).encode()).hexdigest()[:16]
+
+
+def new_session(
+    project_path: str,
+    *,
+    active_files: Sequence[str] = (),
+    context: dict[str, Any] | None = None,
+    saved_at: datetime | None = None,
+) -> NewMemory:
+    """The state is the text, which may be larger than metadata, and is checked for credentials."""
+    state = {"project_path": project_path, "active_files": list(active_files), "context": context or {}}
+    folder = PureWindowsPath(project_path).name  # takes either kind of slash
+    return NewMemory(
+        text=json.dumps(state, ensure_ascii=False, indent=2),
+        entity=(folder or project_path)[:NAME_CHARACTERS],
+        entity_type=PROJECT,
+        kind=Kind.SESSION,
+        source=project_path,
+        observed_at=saved_at,
+    )
+
+
+def type_of(document: ObservationVersion) -> str:
+    """A vault note, which has no type of its own, is a note."""
+    return str(document.metadata.get("type") or NOTE)
+
+
+def project_of(document: ObservationVersion) -> str | None:
+    project = document.metadata.get("project")
+    return str(project) if project else None

@@ -1,0 +1,1 @@
+"""Mem0's memories, kept as observations of their user."""

@@ -1,0 +1,79 @@
+"""How a vault note lies in the graph.
+
+Its body is an observation of the entity that its file name gives, its path is the source, and each of its
+links is a relation.
+"""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from graph.errors import translating_errors
+from graph.inputs import Input
+from graph.limits import NAME_CHARACTERS, Metadata, Source, Tags, Text
+from graph.models import ObservationVersion
+from graph.vault import markdown
+
+ENTITY_TYPE = "note"
+LINK_TYPE = "links_to"
+
+
+def note_path(path: str) -> str:
+    """The one spelling of a path inside the vault, with `.md` at its end."""
+    parts = [part for part in re.split(r"[/\\]", path) if part not in ("", ".")]
+    if re.match(r"[/\\]|[A-Za-z]:[/\\]", path) or ".." in parts:
+        raise ValueError("must be relative to the vault, and stay inside it")
+    if not parts or any(part.startswith(".") for part in parts):
+        raise ValueError("must name a note, and no hidden file or folder")
+    if len(parts[-1]) > NAME_CHARACTERS:
+        raise ValueError(f"has a file name longer than the limit of {NAME_CHARACTERS} characters")
+    return "/".join(parts).removesuffix(".md") + ".md"
+
+
+NotePath = Annotated[Source, AfterValidator(note_path)]
+
+
+class NewNote(Input):
+    path: NotePath
+    text: Text
+    tags: Tags = []
+    properties: Metadata = {}
+
+    @property
+    def content(self) -> dict[str, Any]:
+        """The fields of its observation."""
+        metadata = {"properties": self.properties} if self.properties else {}
+        return {"source": self.path, "text": self.text, "tags": self.tags, "metadata": metadata}
+
+
+def parse_note(path: str, content: str, tags: Sequence[str] = ()) -> NewNote:
+    """A note from a file's content. Its tags are those given, the front matter's and the body's."""
+    properties, body = markdown.split(content)
+    listed = [tag.removeprefix("#") for tag in markdown.as_list(properties.pop("tags", None))]
+    with translating_errors():
+        return NewNote(
+            path=path, text=body, tags=[*tags, *listed, *markdown.inline_tags(body)], properties=properties
+        )
+
+
+def render_note(note: ObservationVersion) -> str:
+    inline = markdown.inline_tags(note.text)
+    tags = [tag for tag in note.tags if tag not in inline]
+    return markdown.join(properties_of(note) | ({"tags": tags} if tags else {}), note.text)
+
+
+def title_of(path: str) -> str:
+    return PurePosixPath(path).name.removesuffix(".md")
+
+
+def links_of(text: str) -> list[str]:
+    """The links that can name an entity."""
+    return [title for title in markdown.links(text) if len(title) <= NAME_CHARACTERS]
+
+
+def properties_of(note: ObservationVersion) -> dict[str, Any]:
+    properties = note.metadata.get("properties")
+    return properties if isinstance(properties, dict) else {}
