@@ -99,7 +99,9 @@ class Client:
 def program() -> list[str]:
     """What starts this installation from any folder, whatever Python modules that folder holds."""
     script = settings.BASE_DIR / "manage.py"
-    return [sys.executable, str(script)] if script.exists() else [sys.executable, "-P", "-m", "memory_project"]
+    return (
+        [sys.executable, str(script)] if script.exists() else [sys.executable, "-P", "-m", "memory_project"]
+    )
 
 
 def folder_from(variable: str, default: str) -> Path:

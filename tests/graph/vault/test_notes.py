@@ -12,7 +12,9 @@ def write(actor, path, content):
 
 
 def test_front_matter_becomes_tags_and_properties():
-    note = parse_note("a/Plan", "---\ntags: [ops, '#db']\ncreated: 2024-05-01\n---\n\nShip it #soon, see #12\n")
+    note = parse_note(
+        "a/Plan", "---\ntags: [ops, '#db']\ncreated: 2024-05-01\n---\n\nShip it #soon, see #12\n"
+    )
 
     assert (note.path, note.text) == ("a/Plan.md", "Ship it #soon, see #12\n")
     assert note.properties == {"created": "2024-05-01"}
@@ -45,7 +47,9 @@ def test_links_are_read_as_obsidian_reads_them():
     assert markdown.links(body) == expected
 
 
-@pytest.mark.parametrize("path", ["../x", "a/../../x", "/etc/x", "C:\\x", "a\\..\\x", ".obsidian/x", "", "./"])
+@pytest.mark.parametrize(
+    "path", ["../x", "a/../../x", "/etc/x", "C:\\x", "a\\..\\x", ".obsidian/x", "", "./"]
+)
 def test_a_path_outside_the_vault_is_refused(path):
     with pytest.raises(InvalidInput, match="path: must"):
         parse_note(path, "text")
