@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import psycopg
-
-from memory_project.errors import DatabaseBusy, StartupError
+from django.db import OperationalError
 
 # These loggers put a path, a header or an exception's text into the message itself.
 PLAIN_MESSAGES = {
@@ -40,7 +39,7 @@ class PrivateFormatter(logging.Formatter):
     def formatException(self, ei: Any) -> str:  # noqa: N802
         return "\nwhich led to:\n".join(
             "".join(traceback.format_tb(error.__traceback__)) + describe(error)
-            for error in reversed(list(_with_causes(ei[1])))
+            for error in _with_causes(ei[1], set())
         )
 
 
@@ -49,14 +48,17 @@ def describe(error: BaseException) -> str:
     origin = error.__cause__ if isinstance(error.__cause__, psycopg.Error) else error
     if isinstance(origin, psycopg.Error) and origin.sqlstate:
         return f"{name} (SQLSTATE {origin.sqlstate}) {origin.diag.constraint_name or ''}".rstrip()
-    if isinstance(origin, psycopg.OperationalError | StartupError | DatabaseBusy | ConnectionError):
+    if isinstance(origin, psycopg.OperationalError | OperationalError | ConnectionError):
         return f"{name}: {error}"  # about the connection, not about what was sent over it
     return name
 
 
-def _with_causes(error: BaseException | None) -> Iterator[BaseException]:
-    seen = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        yield error
-        error = error.__cause__ or error.__context__
+def _with_causes(error: BaseException | None, seen: set[int]) -> Iterator[BaseException]:
+    """Causes, and the members of a group, come first."""
+    if error is None or id(error) in seen:
+        return
+    seen.add(id(error))
+    members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
+    for cause in (error.__cause__ or error.__context__, *members):
+        yield from _with_causes(cause, seen)
+    yield error
