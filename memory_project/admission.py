@@ -6,7 +6,6 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from graph.errors import GraphError, OutOfRange, StoreUnavailable
 from graph.limits import CALL_BYTES
 
 MOST_UNANSWERED_REQUESTS = 256
@@ -61,14 +60,16 @@ def _limited(receive: Receive) -> Receive:
 
 
 def _too_large() -> JSONResponse:
-    error = OutOfRange("The request is larger than the limit of 16 MiB. Send it in parts.")
-    return JSONResponse(_body(error), HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+    message = f"The body is larger than the limit of {CALL_BYTES // 2**20} MiB. Send it in parts."
+    return _refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "CONTENT_TOO_LARGE", message)
 
 
 def _too_busy() -> JSONResponse:
-    error = StoreUnavailable("The server is too busy. Try again in a moment.")
-    return JSONResponse(_body(error), error.status, RETRY_AFTER)
+    message = "The server is too busy. Try again in a moment."
+    return _refusal(HTTPStatus.SERVICE_UNAVAILABLE, "SERVICE_UNAVAILABLE", message, RETRY_AFTER)
 
 
-def _body(error: GraphError) -> dict[str, object]:
-    return {"error": {"name": error.name, "number": error.number, "message": error.message, "data": {}}}
+def _refusal(status: int, name: str, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    """In the shape of the REST API's errors."""
+    error = {"name": name, "number": status, "message": message, "data": {}}
+    return JSONResponse({"error": error}, status, headers)

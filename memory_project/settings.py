@@ -6,6 +6,7 @@ from pathlib import Path
 import django_stubs_ext
 import environ
 
+from graph.limits import CALL_BYTES
 from memory_project import environment
 from memory_project.database import conninfo
 
@@ -105,7 +106,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "memory_project.middleware.OutageMiddleware",
 ]
-DATA_UPLOAD_MAX_MEMORY_SIZE = None  # memory_project.admission has the limit
+DATA_UPLOAD_MAX_MEMORY_SIZE = CALL_BYTES
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
