@@ -1,11 +1,12 @@
 """The app for `celery -A memory_project worker` and `beat`, and for the worker inside a serving process."""
 
 import os
+import sys
 
 import django
 from celery import Celery, Task, signals
 from django.apps import apps
-from django.db import close_old_connections
+from django.db import OperationalError, close_old_connections
 
 if not apps.ready:
     os.environ["DJANGO_SETTINGS_MODULE"] = "memory_project.settings"
@@ -14,6 +15,16 @@ if not apps.ready:
 # Celery's Django fixup would put the working directory, someone else's project, first on the import path.
 app = Celery("commonplace", fixups=[], config_source="memory_project.worker.config")
 app.set_default()
+
+
+@signals.celeryd_init.connect
+def check_the_schema(**_: object) -> None:
+    from memory_project import runtime
+
+    try:
+        runtime.prepare_database()
+    except OperationalError as error:
+        sys.exit(f"Error: {error}")  # Celery would log an exception, and carry on
 
 
 @signals.task_postrun.connect
