@@ -3,7 +3,17 @@ from graph.models.entities import Entity, EntityVersion, LiveName
 from graph.models.index import Embedding, Passage
 from graph.models.observations import Kind, Observation, ObservationVersion
 from graph.models.relations import Relation, RelationVersion
-from graph.models.spaces import DEFAULT_SPACE, Invitation, Membership, RateWindow, Role, SecretPolicy, Space, Token
+from graph.models.spaces import (
+    DEFAULT_SPACE,
+    Invitation,
+    Membership,
+    RateWindow,
+    Role,
+    SecretPolicy,
+    Space,
+    Token,
+)
+from graph.models.suggestions import Scan, Suggestion
 from graph.models.usage import MissedQuery, ReadCount
 from graph.models.versions import Version
 
@@ -27,9 +37,11 @@ __all__ = [
     "Relation",
     "RelationVersion",
     "Role",
+    "Scan",
     "SecretPolicy",
     "Space",
     "Status",
+    "Suggestion",
     "Token",
     "Version",
 ]

@@ -56,7 +56,7 @@ def diffs_of(space: Space, sequence: int, limit: int = MOST_DIFFS) -> list[Diff]
 def diffs_by_change(versions: Iterable[Version]) -> dict[int, list[Diff]]:
     """Pair up versions by the sequence numbers of the changes that made and retired them."""
     shown = [version for version in versions if not version.placeholder]
-    names = _latest_names(shown)
+    names = latest_names(shown)
     sides: dict[tuple[int, str, str], dict[str, dict[str, Any]]] = {}
     for version in shown:
         described = _describe(version, names)
@@ -71,13 +71,12 @@ def diffs_by_change(versions: Iterable[Version]) -> dict[int, list[Diff]]:
 
 def retired_by(space: Space, sequence: int) -> dict[str, dict[str, int]]:
     """The version number of each record that the change edited or deleted, by noun and id."""
-    return {
-        model.NOUN: dict(model.objects.filter(space=space, retired_by=sequence).values_list("uid", "number"))
-        for model in VERSION_MODELS
-    }
+    retired = {model.NOUN: model.objects.filter(space=space, retired_by=sequence) for model in VERSION_MODELS}
+    retired[EntityVersion.NOUN] = retired[EntityVersion.NOUN].filter(placeholder=False)
+    return {noun: dict(versions.values_list("uid", "number")) for noun, versions in retired.items()}
 
 
-def _latest_names(versions: list[Version]) -> dict[int, str]:
+def latest_names(versions: list[Version]) -> dict[int, str]:
     ids = {
         value for version in versions for column, value in version.content.items() if column in ENTITY_COLUMNS
     }

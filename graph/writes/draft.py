@@ -42,6 +42,13 @@ def derived_id(operation_id: UUID, label: object) -> str:
     return hashlib.sha256(f"{operation_id}/{label}".encode()).hexdigest()[:16]
 
 
+def lock_space(space: Space) -> Space:
+    """Wait for the space's other writers, and keep them out until the transaction ends. Rereads its row."""
+    if locked := Space.objects.select_for_update(no_key=True).filter(pk=space.pk).first():
+        return locked
+    raise SpaceNotFound(space.slug)
+
+
 class Draft:
     """Holds the space's lock, so what it reads stays true until its transaction ends.
 
@@ -49,10 +56,7 @@ class Draft:
     """
 
     def __init__(self, actor: Actor, change: Change) -> None:
-        space = Space.objects.select_for_update(no_key=True).filter(pk=actor.space.pk).first()
-        if space is None:
-            raise SpaceNotFound(actor.space.slug)
-        self.space = space
+        self.space = space = lock_space(actor.space)
         self.actor = replace(actor, space=space)
         self.change = change
         self.graph = Snapshot(space)

@@ -105,11 +105,7 @@ class Call(Generic[R]):
             result = self.perform(draft)
             if not (draft.changed and (why := _reason_to_hold(draft))):
                 return self._apply(draft, result)
-            proposal = {
-                "arguments": self.stored_arguments,
-                "based_on": retired_by(draft.space, draft.sequence),
-                "diffs": [diff.as_json() for diff in diffs_of(draft.space, draft.sequence)],
-            }
+            proposal = self.proposal(draft)
             transaction.savepoint_rollback(undo)
             return self._hold(draft, result, proposal, why)
 
@@ -124,6 +120,14 @@ class Call(Generic[R]):
 
     def perform(self, draft: Draft) -> R:
         return self.operation.body(draft, **dict(self.arguments))
+
+    def proposal(self, draft: Draft) -> dict[str, Any]:
+        """What a curator needs to judge it, taken from a draft on which it was just performed."""
+        return {
+            "arguments": self.stored_arguments,
+            "based_on": retired_by(draft.space, draft.sequence),
+            "diffs": [diff.as_json() for diff in diffs_of(draft.space, draft.sequence)],
+        }
 
     def _apply(self, draft: Draft, result: R) -> Outcome[R]:
         if not draft.changed:

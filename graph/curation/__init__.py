@@ -1,0 +1,29 @@
+"""What curators do: undo, review, merge, settle conflicts and purge."""
+
+from graph.curation.merge import Merged, merge_entities
+from graph.curation.purging import Purged, purge
+from graph.curation.reverting import Reverted, Skipped, revert, revert_activity
+from graph.curation.review import approve, awaiting, editable_texts, reject
+from graph.curation.suggestions import Pair, conflicts, dismiss, duplicates, pairs, resolve_conflict, scan
+
+__all__ = [
+    "Merged",
+    "Pair",
+    "Purged",
+    "Reverted",
+    "Skipped",
+    "approve",
+    "awaiting",
+    "conflicts",
+    "dismiss",
+    "duplicates",
+    "editable_texts",
+    "merge_entities",
+    "pairs",
+    "purge",
+    "reject",
+    "resolve_conflict",
+    "revert",
+    "revert_activity",
+    "scan",
+]

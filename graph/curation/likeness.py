@@ -1,0 +1,144 @@
+"""Which entities look like duplicates, and which facts like conflicts. Pure functions."""
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float32]
+
+BAG_WIDTH = 256
+ROWS_PER_PRODUCT = 256
+NEIGHBOURS = 3
+CONFLICTS_PER_ENTITY = 20
+# Keeps "C++" and "C#" apart, and "1.10" and "11.0". A Chinese or Japanese character counts as a word.
+WORD = re.compile(r"\d+(?:[.:]\d+)*|[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+[+#]*")
+CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An entity by its name and type, or a fact by its text."""
+
+    id: int
+    words: list[str]
+    vector: Vector | None
+    entity_type: str = ""
+
+
+class Match(NamedTuple):
+    first: int
+    second: int
+    score: float
+    why: str
+
+
+def words_of(text: str) -> list[str]:
+    decomposed = unicodedata.normalize("NFKD", CAPITAL.sub(" ", text).casefold())
+    return WORD.findall("".join(letter for letter in decomposed if not unicodedata.combining(letter)))
+
+
+def duplicate_entities(entities: Sequence[Subject], changed: Collection[int]) -> Iterator[Match]:
+    """The likely duplicates of the changed entities."""
+    rows = [row for row, entity in enumerate(entities) if entity.id in changed]
+    by_name = _nearest(_bags(_trigrams("".join(entity.words)) for entity in entities), rows, 0.4)
+    by_meaning = _nearest(_meanings(entities), rows, 0.6)
+    for row, other in {*by_name, *by_meaning}:
+        if verdict := _compare_entities(entities[row], entities[other]):
+            yield Match(*sorted((entities[row].id, entities[other].id)), *verdict)
+
+
+def conflicting_facts(facts: Sequence[Subject]) -> list[Match]:
+    """Among one entity's facts, those that are close and yet differ."""
+    rows = range(len(facts))
+    close = {
+        *_nearest(_bags(fact.words for fact in facts), rows, 0.5),
+        *_nearest(_meanings(facts), rows, 0.85),
+    }
+    matches = [
+        Match(*sorted((facts[row].id, facts[other].id)), *verdict)
+        for row, other in close
+        if (verdict := _compare_facts(facts[row], facts[other]))
+    ]
+    return sorted(matches, key=lambda match: (-match.score, match))[:CONFLICTS_PER_ENTITY]
+
+
+def _compare_entities(first: Subject, second: Subject) -> tuple[float, str] | None:
+    names = "".join(first.words), "".join(second.words)
+    if _numbers(first) != _numbers(second) or not all(names):
+        return None
+    if names[0] == names[1]:
+        return 1, "The names differ only in case, accents or punctuation."
+    same_type = first.entity_type.casefold() == second.entity_type.casefold()
+    meaning = _cosine(first, second)
+    spelling = SequenceMatcher(None, *names).ratio()
+    if spelling >= 0.9 or (spelling >= 0.83 and same_type):
+        return spelling, "The names are spelt nearly alike."
+    shorter, longer = sorted((set(first.words), set(second.words)), key=len)
+    if same_type and shorter <= longer and meaning >= 0.6:
+        return 0.5 + 0.4 * meaning, "One name contains the other, and their facts are alike."
+    if same_type and meaning >= 0.85:
+        return 0.9 * meaning, "Their facts say nearly the same."
+    return None
+
+
+def _compare_facts(first: Subject, second: Subject) -> tuple[float, str] | None:
+    wording = SequenceMatcher(None, first.words, second.words).ratio()
+    if wording >= 0.6 and _numbers(first) != _numbers(second):
+        return 0.2 + 0.8 * wording, "They give different numbers in nearly the same words."
+    if wording >= 0.7:
+        return 0.95 * wording, "They are worded nearly alike."
+    if (meaning := _cosine(first, second)) >= 0.85:
+        return 0.8 * meaning, "They are about the same thing."
+    return None
+
+
+def _nearest(vectors: Vector, rows: Sequence[int], least: float) -> Iterator[tuple[int, int]]:
+    """Each of the rows paired with its nearest few, if they are that close. The lower row comes first."""
+    if len(vectors) < 2:
+        return
+    for start in range(0, len(rows), ROWS_PER_PRODUCT):
+        chunk = np.asarray(rows[start : start + ROWS_PER_PRODUCT])
+        closeness = vectors[chunk] @ vectors.T
+        each = np.arange(len(chunk))
+        closeness[each, chunk] = -1
+        for _ in range(NEIGHBOURS):
+            best = closeness.argmax(axis=1)
+            close = closeness[each, best] >= least
+            pairs = np.sort([chunk[close], best[close]], axis=0)
+            yield from zip(*pairs.tolist(), strict=True)
+            closeness[each, best] = -1
+
+
+def _bags(bags: Iterable[Iterable[str]]) -> Vector:
+    """Unit vectors whose product is about the share of items that two bags have in common."""
+    slots = [[zlib.crc32(item.encode()) % BAG_WIDTH for item in bag] for bag in bags]
+    vectors = np.zeros((len(slots), BAG_WIDTH), np.float32)
+    for vector, taken in zip(vectors, slots, strict=True):
+        vector[taken] = max(1, len(set(taken))) ** -0.5
+    return vectors
+
+
+def _meanings(subjects: Sequence[Subject]) -> Vector:
+    width = max((len(subject.vector) for subject in subjects if subject.vector is not None), default=0)
+    blank = np.zeros(width, np.float32)
+    return np.array([blank if subject.vector is None else subject.vector for subject in subjects], np.float32)
+
+
+def _cosine(first: Subject, second: Subject) -> float:
+    return 0 if first.vector is None or second.vector is None else float(first.vector @ second.vector)
+
+
+def _trigrams(name: str) -> list[str]:
+    padded = f"  {name} "
+    return [padded[start : start + 3] for start in range(len(name) + 1)]
+
+
+def _numbers(subject: Subject) -> list[str]:
+    return [word for word in subject.words if word[0].isdigit()]

@@ -1,0 +1,125 @@
+"""Erases for good: from the graph, its history, the search index, the logs and what awaits review."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Min, Q
+
+from graph import limits, search
+from graph.access import Actor
+from graph.curation.review import require_trusted_curator
+from graph.curation.signals import purged
+from graph.curation.traces import Doomed, Traces
+from graph.errors import InvalidInput, NotFound
+from graph.models import Change, LiveName, MissedQuery, Role, Scan, Space, Status, Suggestion
+from graph.reads.checked import checked
+from graph.reads.history import change_diffs
+from graph.search import indexing
+from graph.writes.draft import Draft
+from graph.writes.operation import drafting
+
+TELLING_FIELDS = ("name", "text", "entity", "from", "to")
+
+
+@dataclass(frozen=True)
+class Purged:
+    counts: dict[str, int]  # of entities, observations, relations, and the proposals that mention them
+    dumps: list[str]  # the backups on this machine that were taken after it was written
+    change: Change | None  # None in a preview
+
+
+@checked
+def purge(
+    actor: Actor,
+    *,
+    observation: limits.Id | None = None,
+    entity: limits.Id | None = None,
+    space: bool = False,
+    preview: bool = False,
+) -> Purged:
+    """Erase an observation or entity, whether live, deleted or only proposed, or all that the space holds.
+
+    It cannot be undone. The change that it leaves says who and when, and holds no text.
+    """
+    require_trusted_curator(actor)
+    if sum(map(bool, (observation, entity, space))) != 1:
+        raise InvalidInput("Name one thing to purge: an observation, an entity or the space.")
+    uid = observation or entity or ""
+    with drafting(actor.because(None), "purge", Role.CURATOR) as draft:
+        with connection.cursor() as cursor:
+            cursor.execute("SET LOCAL statement_timeout = 0")
+        if space:
+            doomed, traces = Doomed.space(draft.space), Traces()
+        else:
+            doomed = (Doomed.entity if entity else Doomed.observation)(draft.space, uid)
+            traces = doomed.traces(uid)
+        unapplied = Change.objects.filter(space=draft.space, proposal__isnull=False)
+        proposals = [change.pk for change in unapplied.iterator() if space or _mentions(change, traces)]
+        counts = {rows.model.NOUN: rows.values("identity").distinct().count() for rows in doomed}
+        counts["proposal"] = len(proposals)
+        if not (space or any(counts.values())):
+            raise NotFound(f"There is no {'entity' if entity else 'observation'} with id {uid}.", id=uid)
+
+        changes = Change.objects.filter(_wrote(doomed) | Q(pk__in=proposals), space=draft.space)
+        dumps = _dumps_since(changes.aggregate(first=Min("created_at"))["first"])
+        if preview:
+            return Purged(counts, dumps, None)
+        if space:
+            _erase_space(draft.space, doomed)
+        else:
+            changes.update(reason="", verdict="")
+            unapplied.filter(pk__in=proposals).update(
+                status=Status.REJECTED, proposal=None, verdict="Purged."
+            )
+            _erase_records(draft, doomed)
+        draft.change.details = {"id": uid, "erased": counts}
+        draft.commit()
+    purged.send(Space, space=draft.space, whole=space, **vars(traces))
+    return Purged(counts, dumps, draft.change)
+
+
+def _mentions(change: Change, traces: Traces) -> bool:
+    diffs = change_diffs(change)
+    sides = [side for diff in diffs for side in (diff.before, diff.after) if side]
+    shown = [diff.id for diff in diffs] + [side.get(name) for side in sides for name in TELLING_FIELDS]
+    return traces.found_in([(change.proposal or {}).get("arguments"), shown, change.reason, change.verdict])
+
+
+def _wrote(doomed: Doomed) -> Q:
+    columns = (
+        rows.values_list(column, flat=True).distinct()
+        for rows in doomed
+        for column in ("made_by", "retired_by")
+    )
+    return Q(sequence__in={sequence for column in columns for sequence in column})
+
+
+def _erase_records(draft: Draft, doomed: Doomed) -> None:
+    observations, relations, entities = (set(rows.values_list("identity", flat=True)) for rows in doomed)
+    search.erase(draft.space, observations)
+    MissedQuery.objects.filter(space=draft.space).delete()  # a query may quote any part of the text
+    for kind, ids in ((Suggestion.Kind.CONFLICT, observations), (Suggestion.Kind.DUPLICATE, entities)):
+        Suggestion.objects.filter(Q(first__in=ids) | Q(second__in=ids), kind=kind).delete()
+    LiveName.objects.filter(version__in=doomed.entities).delete()
+    for rows, ids in zip(doomed, (observations, relations, entities), strict=True):
+        rows.delete()
+        rows.model.IDENTITY.objects.filter(pk__in=ids, versions=None).delete()
+    if moved_away := list(draft.graph.observations().filter(identity__in=observations)):
+        names = draft.graph.names_of({version.entity_id for version in moved_away})
+        indexing.index(draft.space, draft.sequence, moved_away, names)
+
+
+def _erase_space(space: Space, doomed: Doomed) -> None:
+    """Its settings, members and tokens stay."""
+    search.erase(space)
+    for rows in doomed:
+        rows.delete()
+    for model in (LiveName, Suggestion, Scan, Change, *(rows.model.IDENTITY for rows in doomed)):
+        model._default_manager.filter(space=space).delete()
+
+
+def _dumps_since(moment: datetime | None) -> list[str]:
+    dumps = sorted(settings.BACKUP_FOLDER.glob("*.dump"))
+    return [str(dump) for dump in dumps if moment and dump.stat().st_mtime >= moment.timestamp()]

@@ -1,0 +1,137 @@
+"""A curator's decision on a change that was held for review, or that failed after waiting in the spool."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from graph import limits
+from graph.access import Actor
+from graph.errors import Conflict, Forbidden, InvalidInput, StaleVersion
+from graph.models import Change, Door, Role, Status
+from graph.reads.checked import checked
+from graph.reads.diffs import retired_by
+from graph.reads.history import change_diffs, find_change
+from graph.writes.draft import Draft, lock_space
+from graph.writes.operation import load_call
+
+UNDECIDED = (Status.PENDING, Status.FAILED)
+TEXT_ARGUMENTS = {"text", "texts", "observations", "content"}
+OUTDATED = "What this change would edit or delete has changed since it was proposed."
+
+
+def awaiting(actor: Actor) -> QuerySet[Change]:
+    actor.require(Role.CURATOR)
+    return Change.objects.filter(space=actor.space, status__in=UNDECIDED).order_by("pk")
+
+
+def editable_texts(change: Change) -> list[str]:
+    """The new texts that it proposes, which a curator may reword."""
+    proposed = (
+        diff.after["text"]
+        for diff in change_diffs(change)
+        if diff.noun == "observation" and diff.after and diff.after["text"] != (diff.before or {}).get("text")
+    )
+    return list(dict.fromkeys(proposed))
+
+
+@checked
+def approve(
+    actor: Actor, uid: UUID | str, /, *, texts: dict[limits.Text, limits.FilledText] | None = None
+) -> Change:
+    """Apply it to the graph as that is now, with `texts` reworded. It stays its author's change.
+
+    If it would now edit or delete something else than the curator was shown, it is refused, and shows
+    the new effect from then on.
+    """
+    with transaction.atomic():
+        change = _undecided(actor, uid)
+        proposal = change.proposal or {}
+        rewordings = _rewordings(change, texts or {})
+        proposed = load_call(change.operation, proposal.get("arguments"), change.uid)
+        call = load_call(change.operation, _reword(proposed.stored_arguments, rewordings), change.uid)
+        draft = Draft(_author(actor, change), change)
+        undo = transaction.savepoint()
+        call.perform(draft)
+        if _as_shown(draft, proposal):
+            _credit(draft, actor, set(rewordings.values()))
+            change.reviewer, change.reviewed_at = actor.signature, draft.now
+            draft.commit()
+            return change
+        transaction.savepoint_rollback(undo)
+        draft = Draft(draft.actor, change)
+        proposed.perform(draft)
+        change.proposal, change.counts, change.verdict = proposed.proposal(draft), draft.counts, OUTDATED
+        transaction.savepoint_rollback(undo)
+        change.save()
+    raise StaleVersion(f"{OUTDATED} Look at it again, then approve or reject it.", id=str(change.uid))
+
+
+@checked
+def reject(actor: Actor, uid: UUID | str, /, *, reason: limits.Reason = "") -> Change:
+    with transaction.atomic():
+        change = _undecided(actor, uid)
+        change.status, change.verdict = Status.REJECTED, reason or change.verdict
+        change.reviewer, change.reviewed_at = actor.signature, timezone.now()
+        change.save()
+    return change
+
+
+def require_trusted_curator(actor: Actor) -> None:
+    """For what cannot itself wait for review."""
+    actor.require(Role.CURATOR)
+    if actor.token.needs_review if actor.token else actor.door == Door.MCP:
+        raise Forbidden(
+            "This takes a signed-in curator, or a curator's token whose own writes need no review."
+        )
+
+
+def _undecided(actor: Actor, uid: UUID | str) -> Change:
+    require_trusted_curator(actor)
+    lock_space(actor.space)
+    change = find_change(actor, uid)
+    if change.status not in UNDECIDED:
+        raise Conflict(f"This change is already {change.status}.", id=str(change.uid), status=change.status)
+    if actor.token and actor.token.pk == change.token_id:
+        raise Forbidden("An agent cannot decide on its own change. Another curator has to.")
+    return change
+
+
+def _author(reviewer: Actor, change: Change) -> Actor:
+    """Signs as the change's author, on the reviewer's authority: the author's token may be gone by now."""
+    author = User(username=change.username)
+    return replace(reviewer, user=author, token=None, client=change.agent, door=Door(change.door))
+
+
+def _rewordings(change: Change, texts: Mapping[str, str]) -> dict[str, str]:
+    if texts.keys() - set(editable_texts(change)):
+        raise InvalidInput("texts: each key must be one of the texts that this change proposes")
+    return {old: new for old, new in texts.items() if old != new}
+
+
+def _reword(value: Any, rewordings: Mapping[str, str], argument: str = "") -> Any:
+    match value:
+        case dict() if argument != "metadata":
+            return {key: _reword(item, rewordings, key) for key, item in value.items()}
+        case list():
+            return [_reword(item, rewordings, argument) for item in value]
+        case str() if argument in TEXT_ARGUMENTS:
+            return rewordings.get(value, value)
+    return value
+
+
+def _as_shown(draft: Draft, proposal: Mapping[str, Any]) -> bool:
+    """A write that failed in the spool was based on nothing."""
+    shown = proposal.get("based_on")
+    now = retired_by(draft.space, draft.sequence)
+    return shown is None or all(versions.items() <= shown[noun].items() for noun, versions in now.items())
+
+
+def _credit(draft: Draft, reviewer: Actor, texts: set[str]) -> None:
+    for observation in draft.graph.observations().filter(made_by=draft.sequence, text__in=texts):
+        draft.revise(observation, author=reviewer.signature)

@@ -1,0 +1,129 @@
+"""Likely duplicates and conflicts, and what a curator decides about them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, Literal
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from graph import writes
+from graph.access import Actor
+from graph.errors import NotFound
+from graph.inputs import Edit, ObservationEdit
+from graph.models import Change, Role, Scan, Space, Suggestion
+from graph.reads.checked import checked
+from graph.reads.snapshot import Snapshot
+
+# A space with more entities or observations than this is scanned by a worker, not while a curator waits.
+SMALL_SPACE = 3000
+QUEUE_AGAIN_AFTER = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two entities, or two observations with their `entity_name`."""
+
+    suggestion: Suggestion
+    first: Any
+    second: Any
+
+
+def scan(actor: Actor) -> bool:
+    """Look for suggestions in what changed. False if a worker is still at it.
+
+    Only a curator's interest starts this, so a memory that nobody curates pays nothing for it.
+    """
+    actor.require(Role.CURATOR)
+    state, latest = _progress(actor.space)
+    if state.sequence >= latest:
+        return True
+    graph = Snapshot.of(actor)
+    if not (graph.observations()[SMALL_SPACE:].exists() or graph.entities()[SMALL_SPACE:].exists()):
+        catch_up(actor.space)
+        return True
+    idle = Q(queued_at=None) | Q(queued_at__lt=timezone.now() - QUEUE_AGAIN_AFTER)
+    if Scan.objects.filter(idle, space=actor.space).update(queued_at=timezone.now()):
+        from graph import tasks
+
+        tasks.publish(tasks.scan, actor.space.pk)
+    return False
+
+
+def catch_up(space: Space) -> None:
+    from graph.curation.scanning import update_suggestions  # NumPy is slow to load
+
+    state, latest = _progress(space)
+    update_suggestions(space, after=state.sequence, through=latest)
+
+
+def duplicates(actor: Actor) -> QuerySet[Suggestion]:
+    entities = Snapshot.of(actor).entities()
+    both_live = (Exists(entities.filter(identity=OuterRef(side))) for side in ("first", "second"))
+    return _open(actor).filter(*both_live, kind=Suggestion.Kind.DUPLICATE)
+
+
+def conflicts(actor: Actor) -> QuerySet[Suggestion]:
+    """A pair is settled once either is gone, or both are marked disputed."""
+    first, second = (
+        Snapshot.of(actor).observations().filter(identity=OuterRef(s)) for s in ("first", "second")
+    )
+    undisputed = Exists(first.filter(disputed=False)) | Exists(second.filter(disputed=False))
+    return _open(actor).filter(Exists(first), Exists(second), undisputed, kind=Suggestion.Kind.CONFLICT)
+
+
+def pairs(actor: Actor, suggestions: Iterable[Suggestion]) -> list[Pair]:
+    """The live versions that the suggestions are about."""
+    graph = Snapshot.of(actor)
+    listed = list(suggestions)
+    sources: dict[str, QuerySet[Any]] = {
+        Suggestion.Kind.DUPLICATE: graph.entities(),
+        Suggestion.Kind.CONFLICT: graph.named_observations(),
+    }
+    live = {}
+    for kind, versions in sources.items():
+        ids = [key for each in listed if each.kind == kind for key in (each.first, each.second)]
+        live |= {(kind, version.identity_id): version for version in versions.filter(identity__in=ids)}
+    found = (
+        Pair(each, live.get((each.kind, each.first)), live.get((each.kind, each.second))) for each in listed
+    )
+    return [pair for pair in found if pair.first and pair.second]
+
+
+def dismiss(actor: Actor, pk: int) -> None:
+    """Never suggest this pair again."""
+    if not _open(actor).filter(pk=pk).update(dismissed=True):
+        raise _gone(pk)
+
+
+@checked
+def resolve_conflict(
+    actor: Actor, pk: int, /, *, keep: Literal["first", "second", "both", "disputed"]
+) -> Change | None:
+    if keep == "both":
+        dismiss(actor, pk)
+        return None
+    found = pairs(actor, conflicts(actor).filter(pk=pk))
+    if not found:
+        raise _gone(pk)
+    first, second = found[0].first, found[0].second
+    if keep == "disputed":
+        marks = [ObservationEdit(id=each.uid, version=each.number, disputed=True) for each in (first, second)]
+        return writes.edit_observations(actor, edits=marks).change
+    loser = second if keep == "first" else first
+    return writes.delete_observations_by_id(actor, targets=[Edit(id=loser.uid, version=loser.number)]).change
+
+
+def _open(actor: Actor) -> QuerySet[Suggestion]:
+    actor.require(Role.CURATOR)
+    return Suggestion.objects.filter(space=actor.space, dismissed=False).order_by("-score", "pk")
+
+
+def _progress(space: Space) -> tuple[Scan, int]:
+    applied = Change.objects.filter(space=space, applied_at__isnull=False).order_by("-applied_at")
+    return Scan.objects.get_or_create(space=space)[0], applied.values_list("sequence", flat=True).first() or 0
+
+
+def _gone(pk: int) -> NotFound:
+    return NotFound(f"There is no open suggestion {pk}. Another curator may have settled it.", id=pk)
