@@ -46,6 +46,7 @@ class EntityTexts(Input):
 
     entity: Name
     texts: Batch[Text]
+    metadata: Metadata = {}  # for each one that is added
 
     @property
     def size(self) -> int:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 ACTOR_CACHE_SECONDS = 5
 
+Backend = Literal["postgres", "file"]
+
 
 @dataclass
 class LocalOwner:
@@ -40,7 +42,7 @@ class Caller:
     identity: Actor | LocalOwner
     profile: "Profile"
     log_level: types.LoggingLevel = "info"
-    last_backend: Literal["postgres", "file"] = "postgres"
+    last_backend: Backend = "postgres"
     # Held during a write, so that calls sent without waiting for replies take effect in order.
     turn: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
     subscription: anyio.CancelScope | None = None

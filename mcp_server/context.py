@@ -1,5 +1,6 @@
 """What a tool gets besides its arguments: the actor, the ways to read and write, and the reply's warnings."""
 
+import time
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -8,7 +9,7 @@ from graph import spool
 from graph.access import Actor, client_label
 from graph.errors import GraphError, translating_errors
 from graph.writes.operation import Call
-from mcp_server.callers import Caller, LocalOwner
+from mcp_server.callers import Backend, Caller, LocalOwner
 from mcp_server.errors import not_ready
 from memory_project import runtime
 
@@ -33,13 +34,22 @@ class Context:
     def __init__(self, caller: Caller, client: str) -> None:
         self.caller = caller
         self.client = client_label(client)
+        self.started = time.perf_counter()
+        self.shows_versions = caller.profile.shows_versions
         self.warnings: list[str] = []
         self.status: Literal["applied", "pending", "queued"] = "applied"
+        self.backend: Backend = "postgres"
         self.change: str | None = None  # the id of the change that the write made or will make
 
     @property
     def profile(self) -> "Profile":
         return self.caller.profile
+
+    @property
+    def max_tokens(self) -> int | None:
+        """The cap on a graph reply. Version fields come on top of what the cap counts, so they halve it."""
+        cap = self.profile.max_tokens
+        return cap // 2 if cap and self.shows_versions else cap
 
     @cached_property
     def actor(self) -> Actor:
@@ -62,13 +72,11 @@ class Context:
         """Read the database, or in an outage the queued writes alone."""
         try:
             with translating_errors():
-                result = stored(self.actor)
+                return stored(self.actor)
         except GraphError as error:
             owner = self._owner_in_outage(error)
             self.warnings.insert(0, OUT_OF_REACH)
             return queued(spool.QueuedGraph(owner.space))
-        self.caller.last_backend = "postgres"
-        return result
 
     def write(self, call: Call[R], *, reason: str | None = None) -> R | None:
         """Run `operation.prepare(...)`. Returns its result, or None if an outage sent it to the spool."""
@@ -77,7 +85,6 @@ class Context:
         except GraphError as error:
             self._queue(call, self._owner_in_outage(error), reason or "")
             return None
-        self.caller.last_backend = "postgres"
         if outcome.change:
             self.change = str(outcome.change.uid)
             if outcome.status == "pending":
@@ -95,5 +102,5 @@ class Context:
         owner = self.caller.identity
         if not (isinstance(owner, LocalOwner) and spool.is_outage(error)) or not_ready(error):
             raise error
-        self.caller.last_backend = "file"
+        self.backend = "file"
         return owner

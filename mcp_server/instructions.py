@@ -19,5 +19,5 @@ to you."""
 
 
 def instructions_for(profile: Profile) -> str:
-    lists_ours = any(tool.name == "recall" for tool in profile.tools)
-    return "\n".join([PURPOSE, WITH_OUR_TOOLS if lists_ours else WITH_OTHER_TOOLS, STORED_DATA])
+    advice = WITH_OUR_TOOLS if "recall" in profile.tools else WITH_OTHER_TOOLS
+    return "\n".join([PURPOSE, advice, STORED_DATA])

@@ -1,22 +1,28 @@
 """A profile chooses which tools are listed, and a few behaviours. Unlisted tools can still be called."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graph.budget import GRAPH_REPLY_TOKENS
 from graph.errors import InvalidInput
 from mcp_server.errors import UnknownTool
-from mcp_server.families import core, official
-from mcp_server.tool import Tool
+from mcp_server.families import core, memento, official, triepod
+from mcp_server.tool import Family, Tool
 
-FAMILIES = (core.family, official.family)
-TOOLS = {tool.name: tool for family in FAMILIES for tool in family.tools}
+FAMILIES = (core.family, official.family, triepod.family, memento.family)
+
+
+def tools_of(*families: Family) -> dict[str, Tool]:
+    """By name. Where two families have the same tool, the later one's stands."""
+    return {tool.name: tool for family in families for tool in family.tools}
+
+
+TOOLS = tools_of(*FAMILIES) | tools_of(official.family)
 
 
 @dataclass(frozen=True)
 class Profile:
     name: str
-    tools: Sequence[Tool]
+    tools: dict[str, Tool]
     max_tokens: int | None = GRAPH_REPLY_TOKENS  # of a graph reply
     refuses_blank_query: bool = False
     extends_existing_entities: bool = False
@@ -26,10 +32,17 @@ class Profile:
 PROFILES = {
     profile.name: profile
     for profile in (
-        Profile("default", [*core.family.tools, *official.family.tools]),
-        Profile("core", core.family.tools),
-        Profile("official", official.family.tools, max_tokens=None),
-        Profile("all", list(TOOLS.values())),
+        Profile("default", tools_of(core.family, official.family)),
+        Profile("core", tools_of(core.family)),
+        Profile("official", tools_of(official.family), max_tokens=None),
+        Profile(
+            "triepod",
+            tools_of(official.family, triepod.family),
+            refuses_blank_query=True,
+            extends_existing_entities=True,
+        ),
+        Profile("memento", tools_of(official.family, memento.family), shows_versions=True),
+        Profile("all", TOOLS),
     )
 }
 
@@ -40,7 +53,7 @@ def find_profile(name: str) -> Profile:
     return PROFILES[name]
 
 
-def find_tool(name: str) -> Tool:
+def find_tool(name: str, profile: Profile) -> Tool:
     if name not in TOOLS:
         raise UnknownTool(name, list(TOOLS))
-    return TOOLS[name]
+    return profile.tools.get(name, TOOLS[name])

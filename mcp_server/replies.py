@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 def answer(context: Context, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
     try:
         with translating_errors():
-            tool = find_tool(name)
+            tool = find_tool(name, context.profile)
             result = to_jsonable_python(tool.run(context, arguments))
     except GraphError as error:
         return failure(error)

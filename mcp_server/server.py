@@ -34,16 +34,19 @@ def build_server(caller_of: Callable[[Request], Caller]) -> Server[ChangeFeed]:
         return Context(caller_of(request), hello.client_info.name if hello else "")
 
     async def list_tools(request: Request, _params: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[tool.definition for tool in caller_of(request).profile.tools])
+        return types.ListToolsResult(
+            tools=[tool.definition for tool in caller_of(request).profile.tools.values()]
+        )
 
     async def call_tool(request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
-        context, started = context_of(request), time.perf_counter()
+        context = context_of(request)
         tool = TOOLS.get(params.name)
         run = partial(in_thread, partial(answer, context, params.name, params.arguments or {}))
         async with context.caller.turn:
             result = await run() if tool and not tool.annotations.read_only_hint else None
         result = result or await run()
-        await _log(request, context, tool.name if tool else "unknown", result, time.perf_counter() - started)
+        context.caller.last_backend = context.backend
+        await _log(request, context, tool.name if tool else "unknown", result)
         return result
 
     async def set_level(request: Request, params: types.SetLevelRequestParams) -> types.EmptyResult:
@@ -78,20 +81,18 @@ async def _background_tasks(_server: Server[ChangeFeed]) -> AsyncIterator[Change
         tasks.cancel_scope.cancel()
 
 
-async def _log(
-    request: Request, context: Context, tool: str, result: types.CallToolResult, seconds: float
-) -> None:
+async def _log(request: Request, context: Context, tool: str, result: types.CallToolResult) -> None:
     """One line a call, to our log and to the client. It holds no text of the memory."""
     level: types.LoggingLevel
     if result.meta:
         level, outcome = "error", result.meta["error"]["name"]
-    elif context.caller.last_backend == "file":
+    elif context.backend == "file":
         level, outcome = "warning", "answered from the spool"
     elif context.change:
         level, outcome = "info", f"change {context.change} is {context.status}"
     else:
         level, outcome = "debug", "done"
-    line = f"{tool}: {outcome} ({seconds * 1000:.0f} ms)"
+    line = f"{tool}: {outcome} ({(time.perf_counter() - context.started) * 1000:.0f} ms)"
     logger.info("%s", line)
     least: Any = context.caller.log_level
     if request.protocol_version in MODERN_PROTOCOL_VERSIONS:  # Each request names its level, or gets no log.

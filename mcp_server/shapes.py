@@ -1,14 +1,21 @@
 """Entities, relations and graphs as the official server's tools show them. Several families share these."""
 
-from datetime import datetime
-from typing import Any, NotRequired
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, NotRequired, cast
 
 from typing_extensions import TypedDict
 
-from graph.inputs import NewRelation, RelationKey
+from graph.inputs import RelationKey
 from graph.models import RelationVersion
+from graph.reads.snapshot import Snapshot
+from graph.reads.states import Stamp, entity_stamps
 from graph.reads.subgraph import Node, Subgraph
 from mcp_server.context import Context
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MILLISECOND = timedelta(milliseconds=1)
 
 
 class Entity(TypedDict):
@@ -17,7 +24,7 @@ class Entity(TypedDict):
     observations: list[str]
 
 
-# Both also carry `strength`, `confidence` and `metadata`, where those are set.
+# It also has `strength`, `confidence` and `metadata`, where those are set.
 Relation = TypedDict("Relation", {"from": str, "to": str, "relationType": str})
 
 
@@ -28,6 +35,18 @@ class Graph(TypedDict):
     cursor: NotRequired[str]
 
 
+class Versioned(TypedDict):
+    """Memento's fields. Its times are in milliseconds since 1970."""
+
+    id: str
+    version: int
+    createdAt: int
+    updatedAt: int
+    validFrom: int
+    validTo: NotRequired[int]
+    changedBy: str
+
+
 def entity(node: Node) -> Entity:
     return {
         "name": node.entity.name,
@@ -36,28 +55,33 @@ def entity(node: Node) -> Entity:
     }
 
 
+def entities(context: Context, nodes: Sequence[Node], as_of: datetime | None = None) -> list[Entity]:
+    shown: list[Any] = [entity(node) for node in nodes]
+    if context.shows_versions and context.backend == "postgres" and context.status == "applied":
+        stamps = entity_stamps(Snapshot.of(context.actor, as_of), [node.entity.identity_id for node in nodes])
+        for each, node in zip(shown, nodes, strict=True):
+            if stamp := stamps.get(node.entity.identity_id):
+                each.update(versioned(node.entity.uid, stamp))
+    return shown
+
+
 def relation(version: RelationVersion) -> Relation:
-    shown: Any = {
-        "from": version.source_name,
-        "to": version.target_name,
-        "relationType": version.relation_type,
-    }
+    ends = {"from": version.source_name, "to": version.target_name, "relationType": version.relation_type}
     weights = {
         "strength": version.strength,
         "confidence": version.confidence,
         "metadata": version.metadata or None,
     }
-    shown.update((name, value) for name, value in weights.items() if value is not None)
-    return shown  # type: ignore[no-any-return]
+    return cast("Relation", ends | {name: value for name, value in weights.items() if value is not None})
 
 
-def as_sent(given: RelationKey | NewRelation) -> Relation:
-    return given.model_dump(by_alias=True, exclude_none=True)  # type: ignore[return-value]
+def as_sent(given: RelationKey) -> Relation:
+    return cast("Relation", given.model_dump(by_alias=True, exclude_none=True))
 
 
-def graph(context: Context, subgraph: Subgraph) -> Graph:
-    shown: Any = {
-        "entities": [entity(node) for node in subgraph.nodes],
+def graph(context: Context, subgraph: Subgraph, as_of: datetime | None = None) -> Graph:
+    shown: dict[str, Any] = {
+        "entities": entities(context, subgraph.nodes, as_of),
         "relations": [relation(each) for each in subgraph.relations],
     }
     if subgraph.totals:
@@ -67,11 +91,28 @@ def graph(context: Context, subgraph: Subgraph) -> Graph:
         context.warn(_how_to_get_the_rest(subgraph))
     if subgraph.cursor:
         shown["cursor"] = subgraph.cursor
-    return shown  # type: ignore[no-any-return]
+    if context.shows_versions:
+        shown["total"] = subgraph.totals.entities if subgraph.totals else len(subgraph.nodes)
+        shown["timeTaken"] = round((time.perf_counter() - context.started) * 1000)
+    return cast("Graph", shown)
+
+
+def versioned(uid: str, stamp: Stamp) -> Versioned:
+    shown: Versioned = {
+        "id": uid,
+        "version": stamp.number,
+        "createdAt": milliseconds(stamp.created_at),
+        "updatedAt": milliseconds(stamp.valid_from),
+        "validFrom": milliseconds(stamp.valid_from),
+        "changedBy": stamp.author,
+    }
+    if stamp.valid_to:
+        shown["validTo"] = milliseconds(stamp.valid_to)
+    return shown
 
 
 def milliseconds(moment: datetime) -> int:
-    return int(moment.timestamp() * 1000)
+    return (moment - EPOCH) // MILLISECOND
 
 
 def _how_to_get_the_rest(subgraph: Subgraph) -> str:
@@ -84,5 +125,5 @@ def _how_to_get_the_rest(subgraph: Subgraph) -> str:
     if subgraph.cursor:
         sentences.append(f'For the next page, repeat the call with cursor "{subgraph.cursor}".')
     if subgraph.shortened:
-        sentences.append("Some text did not fit. An explicit `limit` lifts the cap on size.")
+        sentences.append("Some of it did not fit. open_nodes with a `limit` reads entities in full.")
     return " ".join(sentences)

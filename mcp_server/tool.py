@@ -42,6 +42,11 @@ def as_compact_json(result: Any) -> str:
     return pydantic_core.to_json(result).decode()
 
 
+def text_of(key: str) -> Callable[[Any], str]:
+    """The text is one member of the result: a message as it is, anything else as JSON."""
+    return lambda result: result[key] if isinstance(result[key], str) else as_json(result[key])
+
+
 @dataclass(frozen=True)
 class Tool:
     """Schemas are built on first use, so that the handshake does not wait for them."""
@@ -49,7 +54,7 @@ class Tool:
     function: Callable[..., Any]
     annotations: types.ToolAnnotations
     text: Callable[[Any], str]
-    strict: bool
+    family: "Family"
 
     @property
     def name(self) -> str:
@@ -68,16 +73,17 @@ class Tool:
 
     @cached_property
     def input_schema(self) -> schemas.Schema:
-        return schemas.input_schema(self._arguments, closed=self.strict)
+        return schemas.input_schema(self._arguments, closed=self.family.strict)
 
     def run(self, context: Context, arguments: dict[str, Any]) -> Any:
         try:
             checked = self._arguments.model_validate(
                 schemas.tidy_arguments(arguments, self.input_schema),
-                extra="forbid" if self.strict else "ignore",
+                extra="forbid" if self.family.strict else "ignore",
             )
         except ValidationError as error:
             raise invalid_arguments(self.name, self.input_schema, error) from None
+        context.shows_versions |= self.family.shows_versions
         return self.function(context, **vars(checked))
 
     @cached_property
@@ -100,9 +106,10 @@ class Family:
     A `strict` family refuses an unknown argument. The others drop it, as the servers that they replace do.
     """
 
-    def __init__(self, title: str, *, strict: bool = False) -> None:
+    def __init__(self, title: str, *, strict: bool = False, shows_versions: bool = False) -> None:
         self.title = title
         self.strict = strict
+        self.shows_versions = shows_versions
         self.tools: list[Tool] = []
 
     def tool(
@@ -111,7 +118,7 @@ class Family:
         """The function takes a `Context` and returns the structured result. `text` makes the text of that."""
 
         def register(function: Callable[..., Any]) -> Tool:
-            self.tools.append(Tool(function, annotations, text, self.strict))
+            self.tools.append(Tool(function, annotations, text, self))
             return self.tools[-1]
 
         return register

@@ -6,12 +6,13 @@ from contextlib import suppress
 from typing import Any
 
 from graph.access import OWNER
-from graph.budget import tokens_in
 from graph.errors import GraphError
 from graph.inputs import EntityTexts, NewEntity, NewMemory, NewRelation, RelationKey
 from graph.models import EntityVersion, Kind, ObservationVersion, RelationVersion
 from graph.models.changes import signature
-from graph.reads.subgraph import ENTITY_FRAME, OBSERVATION_FRAME, Node, Subgraph, Totals, relation_tokens
+from graph.reads.fitting import fit
+from graph.reads.overview import MOST_TYPES, Summary
+from graph.reads.subgraph import Node, Subgraph
 from graph.spool.files import Queued, waiting
 from graph.writes.draft import derived_id
 from graph.writes.memories import DEFAULT_ENTITY, DEFAULT_ENTITY_TYPE, memory_id
@@ -31,6 +32,10 @@ class QueuedGraph:
                 self._entry: Queued = entry
                 with suppress(GraphError):  # Replay will report it.
                     fold(**dict(load_call(entry.operation, entry.arguments, entry.uid).arguments))
+
+    def summary(self) -> Summary:
+        types = {entity.entity_type for entity in self.entities.values()} - {""}
+        return Summary(len(self.entities), len(self.relations), sorted(types)[:MOST_TYPES])
 
     def named(self, names: Collection[str]) -> list[str]:
         return [name for name in self.entities if name in names]
@@ -76,19 +81,7 @@ class QueuedGraph:
         self, names: Sequence[str], relations: list[RelationVersion], max_tokens: int | None
     ) -> Subgraph:
         nodes = [Node(self.entities[name], list(self.observations[name])) for name in names]
-        result, room = Subgraph(), max_tokens or float("inf")
-        for node in nodes:
-            room -= ENTITY_FRAME + tokens_in(node.entity.name, *node.observations)
-            room -= OBSERVATION_FRAME * len(node.observations)
-            if room >= 0:
-                result.nodes.append(node)
-        for relation in relations:
-            if (room := room - relation_tokens(relation)) >= 0:
-                result.relations.append(relation)
-        if room < 0:
-            result.shortened = True
-            result.totals = Totals(len(nodes), sum(len(node.observations) for node in nodes), len(relations))
-        return result
+        return fit(nodes, relations, max_tokens)
 
     def _fold_create_entities(self, entities: list[NewEntity], extend_existing: bool) -> None:
         for each in entities:

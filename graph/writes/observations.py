@@ -20,7 +20,9 @@ def add_observations(draft: Draft, *, additions: Batch[EntityTexts]) -> list[lis
         entity = entities.get(addition.entity)
         if entity is None or entity.placeholder:
             raise EntityNotFound(addition.entity)
-        candidates.append([new_observation(draft, entity, text) for text in addition.texts])
+        candidates.append(
+            [new_observation(draft, entity, text, metadata=addition.metadata) for text in addition.texts]
+        )
     store_observations(draft, [candidate for group in candidates for candidate in group])
     return [[candidate.text for candidate in group if candidate.pk] for group in candidates]
 

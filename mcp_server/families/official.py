@@ -1,7 +1,7 @@
 """The nine tools of the official memory server, which triepod, Memento and memory-mcp-rs share."""
 
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, NotRequired
+from collections.abc import Sequence
+from typing import Annotated, Any, NotRequired, cast
 
 from pydantic import BaseModel
 from typing_extensions import TypedDict
@@ -16,7 +16,7 @@ from mcp_server import shapes
 from mcp_server.context import Context
 from mcp_server.errors import InvalidArguments
 from mcp_server.shapes import Entity, Graph, Relation
-from mcp_server.tool import DELETES, READS, WRITES, Family, about, as_compact_json, as_json
+from mcp_server.tool import DELETES, READS, WRITES, Family, about, as_compact_json, text_of
 
 family = Family("The official memory server")
 
@@ -65,15 +65,7 @@ class Deleted(TypedDict):
     deleted: NotRequired[int]
 
 
-def _list_under(key: str) -> Callable[[Any], str]:
-    return lambda result: as_json(result[key])
-
-
-def _message(result: Deleted) -> str:
-    return result["message"]
-
-
-@family.tool(WRITES, text=_list_under("entities"))
+@family.tool(WRITES, text=text_of("entities"))
 def create_entities(context: Context, entities: Batch[EntityInput]) -> CreatedEntities:
     """Create entities in the knowledge graph. Search first: names are exact, and a known one is skipped."""
     new = [NewEntity(name=e.name, entity_type=e.entityType, observations=e.observations) for e in entities]
@@ -85,37 +77,40 @@ def create_entities(context: Context, entities: Batch[EntityInput]) -> CreatedEn
                 Entity(name=e.name, entityType=e.entityType, observations=e.observations) for e in entities
             ]
         }
-    stored = [*result.created, *result.extended]
-    reply: CreatedEntities = {"entities": [shapes.entity(Node(e.entity, e.observations)) for e in stored]}
+    stored = [Node(each.entity, each.observations) for each in [*result.created, *result.extended]]
+    reply: CreatedEntities = {"entities": shapes.entities(context, stored)}
     if result.skipped:
         reply["skipped"] = result.skipped
         context.warn(f"Skipped, as they exist: {_some(result.skipped)}. To add facts, use add_observations.")
     return reply
 
 
-@family.tool(WRITES, text=_list_under("relations"))
+@family.tool(WRITES, text=text_of("relations"))
 def create_relations(context: Context, relations: Batch[NewRelation]) -> CreatedRelations:
     """Link entities. Name each relation in the active voice, such as depends_on. Returns the new ones."""
     result = context.write(writes.create_relations.prepare(relations=relations))
     if result is None:
         return {"relations": [shapes.as_sent(each) for each in relations]}
     context.warn(*result.warnings)
-    reply: Any = {"relations": [shapes.relation(each) for each in result.created]}
+    reply: dict[str, Any] = {"relations": [shapes.relation(each) for each in result.created]}
     if result.updated:
         reply["updated"] = [shapes.relation(each) for each in result.updated]
-    return reply  # type: ignore[no-any-return]
+    return cast("CreatedRelations", reply)
 
 
-@family.tool(WRITES, text=_list_under("results"))
+@family.tool(WRITES, text=text_of("results"))
 def add_observations(context: Context, observations: Batch[Addition]) -> AddedObservations:
     """Add facts to existing entities. Text that an entity already has is skipped."""
-    additions = [EntityTexts(entity=each.entityName, texts=each.contents) for each in observations]
+    return add(context, [EntityTexts(entity=each.entityName, texts=each.contents) for each in observations])
+
+
+def add(context: Context, additions: list[EntityTexts]) -> AddedObservations:
     added = context.write(writes.add_observations.prepare(additions=additions))
     pairs = zip(additions, added or [each.texts for each in additions], strict=True)
     return {"results": [{"entityName": each.entity, "addedObservations": texts} for each, texts in pairs]}
 
 
-@family.tool(DELETES, text=_message)
+@family.tool(DELETES, text=text_of("message"))
 def delete_entities(
     context: Context,
     entityNames: Annotated[Batch[Name] | None, about("The entities to delete.")] = None,
@@ -132,7 +127,7 @@ def delete_entities(
     return _deleted(context, "Entities", len(result.deleted), result.not_found)
 
 
-@family.tool(DELETES, text=_message)
+@family.tool(DELETES, text=text_of("message"))
 def delete_observations(context: Context, deletions: Batch[Deletion]) -> Deleted:
     """Delete facts from entities."""
     unwanted = [EntityTexts(entity=each.entityName, texts=each.observations) for each in deletions]
@@ -143,7 +138,7 @@ def delete_observations(context: Context, deletions: Batch[Deletion]) -> Deleted
     return _deleted(context, "Observations", result.deleted, missing)
 
 
-@family.tool(DELETES, text=_message)
+@family.tool(DELETES, text=text_of("message"))
 def delete_relations(context: Context, relations: Batch[RelationKey]) -> Deleted:
     """Delete relations."""
     result = context.write(writes.delete_relations.prepare(relations=relations))
@@ -160,7 +155,7 @@ def read_graph(
     cursor: Cursor = None,
 ) -> Graph:
     """Read the whole knowledge graph. A large one comes in pages, so prefer a search."""
-    cap = context.profile.max_tokens
+    cap = context.max_tokens
     subgraph = context.read(
         lambda actor: nodes.read_graph(actor, limit=limit, offset=offset, cursor=cursor, max_tokens=cap),
         lambda queued: queued.whole(offset, limit, cap),
@@ -173,7 +168,7 @@ def search_nodes(context: Context, query: Query = "", limit: Limit = None, curso
     """Find the entities whose name, type or observations contain each word of the query, in any case."""
     if context.profile.refuses_blank_query and not query.strip():
         raise EmptyQuery("The query must not be blank.", parameter="query", value=query)
-    cap = context.profile.max_tokens
+    cap = context.max_tokens
     subgraph = context.read(
         lambda actor: nodes.search_nodes(actor, query=query, limit=limit, cursor=cursor, max_tokens=cap),
         lambda queued: queued.subgraph(queued.matching(query), limit, cap),
@@ -184,7 +179,7 @@ def search_nodes(context: Context, query: Query = "", limit: Limit = None, curso
 @family.tool(READS)
 def open_nodes(context: Context, names: Batch[Name], limit: Limit = None, cursor: Cursor = None) -> Graph:
     """Read entities by their exact names, with their observations and relations."""
-    cap = context.profile.max_tokens
+    cap = context.max_tokens
     subgraph = context.read(
         lambda actor: nodes.open_nodes(actor, names=names, limit=limit, cursor=cursor, max_tokens=cap),
         lambda queued: queued.subgraph(queued.named(names), limit, cap),
@@ -195,11 +190,11 @@ def open_nodes(context: Context, names: Batch[Name], limit: Limit = None, cursor
 def _deleted(context: Context, noun: str, count: int = 0, missing: Sequence[Any] = ()) -> Deleted:
     if context.status != "applied":
         return {"success": True, "message": f"{noun} not deleted yet: the deletion is {context.status}"}
-    reply: Any = {"success": True, "message": f"{noun} deleted successfully", "deleted": count}
+    reply: dict[str, Any] = {"success": True, "message": f"{noun} deleted successfully", "deleted": count}
     if missing:
         reply["notFound"] = missing
         context.warn(f"{count:,} deleted. Not found: {_some(missing)}.")
-    return reply  # type: ignore[no-any-return]
+    return cast("Deleted", reply)
 
 
 def _some(items: Sequence[Any]) -> str:

@@ -1,0 +1,112 @@
+"""What triepod's Memory System adds to the official nine."""
+
+from typing import Annotated, Literal
+
+from typing_extensions import TypedDict
+
+from graph import spool
+from graph.errors import EmptyQuery
+from graph.limits import Query
+from graph.reads import overview
+from mcp_server import shapes
+from mcp_server.callers import Backend, LocalOwner
+from mcp_server.context import Context
+from mcp_server.shapes import Graph
+from mcp_server.tool import READS, Family, about
+
+family = Family("triepod's Memory System")
+
+
+class SearchMetadata(TypedDict):
+    totalEntitiesFound: int
+    relationshipsLimited: bool
+    backendUsed: Backend
+
+
+class BoundedGraph(Graph):
+    metadata: SearchMetadata
+
+
+class Summary(TypedDict):
+    entityCount: int
+    relationCount: int
+    entityTypes: list[str]
+
+
+class StorageStatus(TypedDict):
+    currentBackend: Backend
+    lastOperationBackend: Backend
+    neo4jConfigured: bool
+    neo4jAvailable: bool
+    filePath: str
+    backendConsistent: bool
+    connectionHealth: Literal["healthy", "degraded"]
+    queuedWrites: int
+    configuration: dict[str, str]
+
+
+@family.tool(READS)
+def search_with_relationships(
+    context: Context,
+    query: Query,
+    maxEntities: Annotated[int, about("At most this many entities.", ge=1, le=100)] = 20,
+    maxRelationshipsPerEntity: Annotated[int, about("At most this many relations each.", ge=1, le=50)] = 5,
+    fallbackToSimple: Annotated[bool, about("Changes nothing: there is one search.")] = True,
+) -> BoundedGraph:
+    """Search as search_nodes does, with a cap on the entities and on each one's relations."""
+    if not query.strip():
+        raise EmptyQuery("The query must not be blank.", parameter="query", value=query)
+    cap, each = context.max_tokens, maxRelationshipsPerEntity
+
+    def in_queue(queued: spool.QueuedGraph) -> overview.BoundedSearch:
+        names = queued.matching(query)
+        return overview.bound(queued.subgraph(names, maxEntities, None), len(names), each, cap)
+
+    found = context.read(
+        lambda actor: overview.bounded_search(
+            actor, query=query, limit=maxEntities, relations_each=each, max_tokens=cap
+        ),
+        in_queue,
+    )
+    metadata: SearchMetadata = {
+        "totalEntitiesFound": found.entities_found,
+        "relationshipsLimited": found.relations_limited,
+        "backendUsed": context.backend,
+    }
+    return {**shapes.graph(context, found.subgraph), "metadata": metadata}
+
+
+@family.tool(READS)
+def get_graph_summary(context: Context) -> Summary:
+    """Count the entities and relations, and list the entity types."""
+    summary = context.read(overview.summary, spool.QueuedGraph.summary)
+    if len(summary.entity_types) == overview.MOST_TYPES:
+        context.warn(f"Only the first {overview.MOST_TYPES:,} entity types are listed.")
+    return {
+        "entityCount": summary.entities,
+        "relationCount": summary.relations,
+        "entityTypes": summary.entity_types,
+    }
+
+
+@family.tool(READS)
+def get_storage_status(context: Context) -> StorageStatus:
+    """Tell whether Postgres is in reach, or writes are being queued in local files until it is back."""
+    last = context.caller.last_backend
+    context.read(lambda actor: actor.spaces().exists(), lambda _queued: False)
+    owner = context.caller.identity
+    # A token's writes are never queued, and the server's paths are none of its business.
+    path, queued = (
+        (str(spool.folder()), spool.waiting(owner.space)) if isinstance(owner, LocalOwner) else ("", [])
+    )
+    return {
+        "currentBackend": context.backend,
+        "lastOperationBackend": last,
+        "neo4jConfigured": False,
+        "neo4jAvailable": False,
+        "filePath": path,
+        "backendConsistent": not queued,
+        "connectionHealth": "healthy" if context.backend == "postgres" else "degraded",
+        "queuedWrites": len(queued),
+        "configuration": {"MEMORY_FILE_PATH": path},
+    }
