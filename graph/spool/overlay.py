@@ -11,8 +11,8 @@ from graph.inputs import EntityTexts, NewEntity, NewMemory, NewRelation, Relatio
 from graph.models import EntityVersion, Kind, ObservationVersion, RelationVersion
 from graph.models.changes import signature
 from graph.reads.fitting import fit
-from graph.reads.overview import MOST_TYPES, Summary
 from graph.reads.subgraph import Node, Subgraph
+from graph.reads.summary import MOST_TYPES, Summary
 from graph.spool.files import Queued, waiting
 from graph.writes.draft import derived_id
 from graph.writes.memories import DEFAULT_ENTITY, DEFAULT_ENTITY_TYPE, memory_id

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from graph import spool
 from graph.errors import EmptyQuery
 from graph.limits import Query
-from graph.reads import overview
+from graph.reads.summary import MOST_TYPES, BoundedSearch, bound, bounded_search, summarise
 from mcp_server import shapes
 from mcp_server.callers import Backend, LocalOwner
 from mcp_server.context import Context
@@ -58,12 +58,12 @@ def search_with_relationships(
         raise EmptyQuery("The query must not be blank.", parameter="query", value=query)
     cap, each = context.max_tokens, maxRelationshipsPerEntity
 
-    def in_queue(queued: spool.QueuedGraph) -> overview.BoundedSearch:
+    def in_queue(queued: spool.QueuedGraph) -> BoundedSearch:
         names = queued.matching(query)
-        return overview.bound(queued.subgraph(names, maxEntities, None), len(names), each, cap)
+        return bound(queued.subgraph(names, maxEntities, None), len(names), each, cap)
 
     found = context.read(
-        lambda actor: overview.bounded_search(
+        lambda actor: bounded_search(
             actor, query=query, limit=maxEntities, relations_each=each, max_tokens=cap
         ),
         in_queue,
@@ -79,9 +79,9 @@ def search_with_relationships(
 @family.tool(READS)
 def get_graph_summary(context: Context) -> Summary:
     """Count the entities and relations, and list the entity types."""
-    summary = context.read(overview.summary, spool.QueuedGraph.summary)
-    if len(summary.entity_types) == overview.MOST_TYPES:
-        context.warn(f"Only the first {overview.MOST_TYPES:,} entity types are listed.")
+    summary = context.read(summarise, spool.QueuedGraph.summary)
+    if len(summary.entity_types) == MOST_TYPES:
+        context.warn(f"Only the first {MOST_TYPES:,} entity types are listed.")
     return {
         "entityCount": summary.entities,
         "relationCount": summary.relations,

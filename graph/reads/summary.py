@@ -28,7 +28,7 @@ class BoundedSearch:
     relations_limited: bool
 
 
-def summary(actor: Actor) -> Summary:
+def summarise(actor: Actor) -> Summary:
     graph = Snapshot.of(actor)
     types = graph.entities().order_by("entity_type").values_list("entity_type", flat=True).distinct()
     return Summary(graph.entities().count(), graph.relations().count(), sorted(types[:MOST_TYPES]))
