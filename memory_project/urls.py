@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 from django.views.generic import RedirectView
 
 from graph.admin.site import site
@@ -7,5 +7,6 @@ from memory_project.signin import sign_in
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index"), name="home"),
     path("admin/", site.urls),
+    path("api/", include("api.urls")),
     path("signin/<token>/", sign_in, name="signin"),
 ]

@@ -1,0 +1,83 @@
+"""Cursor pages that cost the same at any depth.
+
+DRF's own cursor holds one column and an offset of at most 1,000, so it never gets past a larger run of
+equal values, such as the time that all the facts of one import share. This one holds the whole sort key.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.core import signing
+from django.db.models import Q, QuerySet
+from pydantic import AliasChoices, Field
+from rest_framework.pagination import BasePagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+from api.errors import invalid_fields
+from graph.inputs import Input
+
+PAGE_SIZE = 100
+LARGEST_PAGE = 1000
+
+
+class PageQuery(Input):
+    cursor: str = Field("", description="Comes in the `next` and `previous` links of a page.")
+    limit: int = Field(
+        PAGE_SIZE,
+        ge=1,
+        le=LARGEST_PAGE,
+        validation_alias=AliasChoices("limit", "page_size"),
+        description="The most results on a page.",
+    )
+
+
+class KeysetPagination(BasePagination):
+    """Pages a queryset in its own order, whose columns must be non-null and together unique."""
+
+    def page(self, rows: QuerySet[Any], query: PageQuery, request: Request) -> list[Any]:
+        self._order = [str(column) for column in rows.query.order_by]
+        self._url = request.build_absolute_uri()
+        # Signed, so that a cursor's values need no checking, and it fits only the order that made it.
+        self._signer = signing.Signer(salt=f"cursor {rows.model.__name__} {self._order}")
+        backwards, key = self._read(query.cursor) if query.cursor else (False, [])
+        order = [_flipped(column) for column in self._order] if backwards else self._order
+        found = list(rows.filter(_beyond(order, key) if key else Q()).order_by(*order)[: query.limit + 1])
+        page = found[: query.limit]
+        onward = self._link(page[-1], backwards=backwards) if len(found) > len(page) else None
+        back = self._link(page[0], backwards=not backwards) if key and page else None
+        self._next, self._previous = (back, onward) if backwards else (onward, back)
+        return page[::-1] if backwards else page
+
+    def get_paginated_response(self, data: Any) -> Response:
+        return Response({"next": self._next, "previous": self._previous, "results": data})
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        link = {"type": ["string", "null"], "format": "uri"}
+        properties = {"next": link, "previous": link, "results": schema}
+        return {"type": "object", "required": list(properties), "properties": properties}
+
+    def _link(self, row: object, *, backwards: bool) -> str:
+        key = [str(getattr(row, column.lstrip("-"))) for column in self._order]
+        return replace_query_param(self._url, "cursor", self._signer.sign_object([backwards, key]))
+
+    def _read(self, cursor: str) -> tuple[bool, list[str]]:
+        try:
+            backwards, key = self._signer.unsign_object(cursor)
+        except signing.BadSignature:
+            raise invalid_fields({"cursor": ["is not from this list. Start again without it."]}) from None
+        return backwards, key
+
+
+def _flipped(column: str) -> str:
+    return column.removeprefix("-") if column.startswith("-") else f"-{column}"
+
+
+def _beyond(order: Sequence[str], key: Sequence[str]) -> Q:
+    """Rows that sort after the key, written so that an index on the first column can seek to them."""
+    column, past = order[0].lstrip("-"), "lt" if order[0].startswith("-") else "gt"
+    strictly = Q((f"{column}__{past}", key[0]))
+    if len(order) == 1:
+        return strictly
+    return Q((f"{column}__{past}e", key[0])) & (strictly | _beyond(order[1:], key[1:]))
