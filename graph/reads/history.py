@@ -15,7 +15,7 @@ from graph.models import Change, EntityVersion, ObservationVersion, RelationVers
 from graph.models.versions import V
 from graph.reads.checked import checked
 from graph.reads.diffs import Diff, diffs_by_change, diffs_of
-from graph.reads.snapshot import touching
+from graph.reads.snapshot import Snapshot, touching
 
 MOST_VERSIONS_SHOWN = 500
 
@@ -76,6 +76,15 @@ def versions_of(actor: Actor, model: type[V], uid: str) -> QuerySet[V]:
     """Every version of a record, deleted or not, oldest first."""
     versions = model.objects.filter(space=actor.space, uid=uid)
     return versions.select_related("made_by", "retired_by").order_by("number")
+
+
+@checked
+def entity_id_for(actor: Actor, *, name: limits.Name) -> str:
+    """The id of the entity that has this name or alias, or that had the name last. An id stands for itself."""
+    former = EntityVersion.objects.filter(space=actor.space, name=name, placeholder=False).order_by("-pk")
+    live = Snapshot.of(actor).resolve([name]).get(name)
+    entity = live if live and not live.placeholder else former.first() or live
+    return entity.uid if entity else name
 
 
 @checked
