@@ -81,7 +81,7 @@ class PgBouncer(Process):
             f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
             "auth_type = scram-sha-256\nauth_file = users.txt\n"
-            "pool_mode = transaction\nserver_login_retry = 1\n"
+            "pool_mode = transaction\nserver_login_retry = 1\nquery_wait_timeout = 5\n"
         )
         super().__init__([executable, "pgbouncer.ini"], cwd=postgres.folder, **UNPRIVILEGED)
         self.wait_for("process up")
