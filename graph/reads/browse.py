@@ -1,0 +1,110 @@
+"""The lists that a person pages through and filters."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import Count, F, Func, IntegerField, OuterRef, Q, QuerySet, Subquery, TextField, Value
+from django.db.models.functions import Left, Lower
+from django.utils import timezone
+
+from graph import limits
+from graph.access import Actor
+from graph.models import EntityVersion, Kind, ObservationVersion
+from graph.models.versions import V
+from graph.reads.checked import checked
+from graph.reads.snapshot import Snapshot
+
+Flag = Literal["pinned", "verified", "disputed", "overdue", "credential"]
+SAMPLE_CHARACTERS = 240
+
+
+@dataclass(frozen=True)
+class Profile:
+    """An entity at a glance."""
+
+    entity: EntityVersion
+    observations: int
+    relations: int
+    samples: list[str]  # the openings of its first observations
+
+
+def flagged(flag: Flag) -> Q:
+    return {
+        "pinned": Q(pinned=True),
+        "verified": Q(verified_at__isnull=False),
+        "disputed": Q(disputed=True),
+        "overdue": Q(review_by__lt=timezone.localdate()),
+        "credential": ~Q(secret=""),
+    }[flag]
+
+
+@checked
+def find_facts(
+    actor: Actor,
+    *,
+    query: limits.Query = "",
+    flag: Flag | None = None,
+    kind: Kind | None = None,
+    tag: limits.Name | None = None,
+) -> QuerySet[ObservationVersion]:
+    """Observations that have each word of the query, in any case, newest first."""
+    found = _with_words(Snapshot.of(actor).observations(), F("text"), query)
+    if flag:
+        found = found.filter(flagged(flag))
+    if kind:
+        found = found.filter(kind=kind)
+    if tag:
+        found = found.filter(tags__contains=[tag]).exclude(tags=[])  # the index leaves out the untagged
+    return found.order_by("-identity_id")
+
+
+@checked
+def find_entities(
+    actor: Actor, *, query: limits.Query = "", entity_type: limits.Name | None = None
+) -> QuerySet[EntityVersion]:
+    """Entities that have each word of the query in their name or aliases, newest first."""
+    found = named_like(Snapshot.of(actor).entities(), query)
+    return (found.filter(entity_type=entity_type) if entity_type else found).order_by("-position")
+
+
+def named_like(entities: QuerySet[EntityVersion], query: str) -> QuerySet[EntityVersion]:
+    names = Func("aliases", "name", function="array_append")
+    return _with_words(entities, Func(names, Value(" "), function="array_to_string"), query)
+
+
+def type_counts(graph: Snapshot, most: int = 100) -> dict[str, int]:
+    """How many entities have each type, commonest first."""
+    counted = graph.entities().values_list("entity_type").annotate(count=Count("*"))
+    return dict(counted.order_by("-count", "entity_type")[:most])
+
+
+def profiles(graph: Snapshot, entity_ids: Collection[int], samples: int = 0) -> dict[int, Profile]:
+    """By entity, in one query."""
+    # The entity implies the space, and naming both would make Postgres weigh the space's far larger index.
+    observations = ObservationVersion.objects.at(graph.sequence).filter(entity=OuterRef("identity"))
+    relations = graph.relations().filter(Q(source=OuterRef("identity")) | Q(target=OuterRef("identity")))
+    openings = observations.order_by("identity_id").values_list(Left("text", SAMPLE_CHARACTERS))
+    rows: QuerySet[Any] = (
+        graph.versions(EntityVersion)
+        .filter(identity__in=entity_ids)
+        .annotate(
+            observation_count=_count(observations),
+            relation_count=_count(relations),
+            samples=ArraySubquery(openings[:samples]) if samples else Value(None, TextField()),
+        )
+    )
+    return {
+        row.identity_id: Profile(row, row.observation_count, row.relation_count, row.samples or [])
+        for row in rows
+    }
+
+
+def _with_words(versions: QuerySet[V], text: F | Func, query: str) -> QuerySet[V]:
+    words = (Q(searched__contains=Lower(Value(word))) for word in dict.fromkeys(query.split()))
+    return versions.alias(searched=Lower(text, output_field=TextField())).filter(*words)
+
+
+def _count(rows: QuerySet[Any]) -> Subquery:
+    return Subquery(rows.values_list(Func(template="count(*)", output_field=IntegerField())))

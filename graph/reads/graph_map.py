@@ -1,0 +1,146 @@
+"""A part of the graph that is small enough to draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from django.db import connection
+from django.db.models import Q, QuerySet
+from pydantic import Field
+
+from graph import limits
+from graph.access import Actor
+from graph.models import EntityVersion, RelationVersion
+from graph.reads.browse import named_like, profiles, type_counts
+from graph.reads.checked import checked
+from graph.reads.snapshot import Snapshot, touching
+
+MOST_ENTITIES = 400
+MOST_RELATIONS = 1500
+NEIGHBOURS_PER_EXPANSION = 25
+MATCHES_EXPANDED = 3
+
+
+@dataclass(frozen=True)
+class MapEntity:
+    id: str
+    name: str
+    entity_type: str
+    observations: int
+    relations: int  # all that it has, drawn or not
+    placeholder: bool
+    match: bool
+
+
+@dataclass(frozen=True)
+class MapRelation:
+    source: str
+    target: str
+    relation_type: str
+
+
+@dataclass(frozen=True)
+class GraphMap:
+    entities: list[MapEntity]
+    relations: list[MapRelation]
+    total_entities: int
+    total_relations: int
+    types: dict[str, int]  # the commonest, whether chosen or not
+    full: bool  # there is no room to expand further
+
+
+@checked
+def graph_map(
+    actor: Actor,
+    *,
+    query: limits.Query = "",
+    centre: limits.Id | None = None,
+    expand: Annotated[list[limits.Id], Field(max_length=MOST_ENTITIES)] | None = None,
+    entity_types: limits.Tags | None = None,
+    as_of: limits.Moment | None = None,
+    limit: Annotated[int, Field(ge=1, le=MOST_ENTITIES)] = 80,
+) -> GraphMap:
+    """Start from `centre`, from the names that match `query`, or else from the best-connected entities.
+
+    Each mention of an id in `expand` adds some more of that entity's neighbours.
+    """
+    graph = Snapshot.of(actor, as_of)
+    eligible, relations = graph.versions(EntityVersion), graph.relations()
+    if entity_types:
+        eligible = eligible.filter(entity_type__in=entity_types, placeholder=False)
+    searching = bool(centre or query.strip())
+    if centre:
+        starts = list(graph.versions(EntityVersion).filter(uid=centre).values_list("identity", flat=True))
+    else:
+        starts = _best_connected(named_like(eligible, query), relations, limit)
+    ids = dict(graph.versions(EntityVersion).filter(uid__in=expand or []).values_list("uid", "identity"))
+    opened = [*starts[: MATCHES_EXPANDED * searching], *(ids[uid] for uid in expand or [] if uid in ids)]
+    if entity_types:
+        allowed = Q(identity__in=opened) | Q(entity_type__in=entity_types)
+        ends = graph.entities().filter(allowed).values("identity")
+        relations = relations.filter(source__in=ends, target__in=ends)
+    shown = _with_neighbours(starts, opened, relations)
+
+    found = profiles(graph, shown)
+    uids = {key: profile.entity.uid for key, profile in found.items()}
+    among = graph.relations().filter(source__in=uids, target__in=uids).order_by("identity_id")
+    matches = set(starts) if searching else set()
+    return GraphMap(
+        entities=[
+            MapEntity(
+                id=each.entity.uid,
+                name=each.entity.name,
+                entity_type=each.entity.entity_type,
+                observations=each.observations,
+                relations=each.relations,
+                placeholder=each.entity.placeholder,
+                match=each.entity.identity_id in matches,
+            )
+            for each in (found[key] for key in shown if key in found)
+        ],
+        relations=[
+            MapRelation(uids[source], uids[target], name)
+            for source, target, name in among.values_list("source", "target", "relation_type")[
+                :MOST_RELATIONS
+            ]
+        ],
+        total_entities=graph.entities().count(),
+        total_relations=graph.relations().count(),
+        types=type_counts(graph),
+        full=len(shown) == MOST_ENTITIES,
+    )
+
+
+def _best_connected(
+    entities: QuerySet[EntityVersion], relations: QuerySet[RelationVersion], limit: int
+) -> list[int]:
+    # The ORM cannot group a union, and counting entity by entity is far slower.
+    ends = relations.values("source").union(relations.values("target"), all=True)
+    ends_sql, ends_params = ends.query.sql_with_params()
+    entities_sql, entities_params = entities.values("identity", "placeholder").query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""
+            SELECT id FROM ({entities_sql}) entity (id, placeholder)
+            LEFT JOIN (SELECT id, count(*) degree FROM ({ends_sql}) ends (id) GROUP BY id) linked USING (id)
+            WHERE degree > 0 OR NOT placeholder ORDER BY degree DESC NULLS LAST, id LIMIT %s
+            """,  # noqa: S608
+            [*entities_params, *ends_params, limit],
+        )
+        return [key for (key,) in cursor]
+
+
+def _with_neighbours(
+    starts: Sequence[int], opened: Sequence[int], relations: QuerySet[RelationVersion]
+) -> list[int]:
+    neighbours: dict[int, dict[int, None]] = {entity: {} for entity in opened}
+    for ends in relations.filter(touching(opened)).order_by("identity_id").values_list("source", "target"):
+        for near, far in (ends, ends[::-1]):
+            if near in neighbours:
+                neighbours[near][far] = None
+    shown = dict.fromkeys(starts)
+    for entity in opened:
+        if entity in shown:
+            unseen = [neighbour for neighbour in neighbours[entity] if neighbour not in shown]
+            shown |= dict.fromkeys(unseen[:NEIGHBOURS_PER_EXPANSION])
+    return list(shown)[:MOST_ENTITIES]
