@@ -60,6 +60,17 @@ DATABASES = {
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+# Embeddings
+
+MEMORY_EMBEDDING_MODEL = env.str("MEMORY_EMBEDDING_MODEL", "") or "Xenova/all-MiniLM-L6-v2"
+MEMORY_EMBEDDING_URL = env.str("MEMORY_EMBEDDING_URL", "")
+MEMORY_EMBEDDING_API_KEY = env.str("MEMORY_EMBEDDING_API_KEY", "")
+MEMORY_EMBEDDING_DIMENSIONS = env.int("MEMORY_EMBEDDING_DIMENSIONS", None)
+MEMORY_EMBEDDING_QUERY_PREFIX = env.str("MEMORY_EMBEDDING_QUERY_PREFIX", "")
+MEMORY_EMBEDDING_PASSAGE_PREFIX = env.str("MEMORY_EMBEDDING_PASSAGE_PREFIX", "")
+# Search multiplies small matrices, where more threads would only spin and take memory.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 # Tasks
 
 MEMORY_BROKER_URL = env.str("MEMORY_BROKER_URL", "")

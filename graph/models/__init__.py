@@ -1,6 +1,6 @@
 from graph.models.changes import Change, Door, Status
 from graph.models.entities import Entity, EntityVersion, LiveName
-from graph.models.index import Embedding, Passage
+from graph.models.index import Embedding, EmbeddingJob, EmbeddingModel, Passage, Tally, TermCount
 from graph.models.observations import Kind, Observation, ObservationVersion
 from graph.models.relations import Relation, RelationVersion
 from graph.models.spaces import (
@@ -22,6 +22,8 @@ __all__ = [
     "Change",
     "Door",
     "Embedding",
+    "EmbeddingJob",
+    "EmbeddingModel",
     "Entity",
     "EntityVersion",
     "Invitation",
@@ -42,6 +44,8 @@ __all__ = [
     "Space",
     "Status",
     "Suggestion",
+    "Tally",
+    "TermCount",
     "Token",
     "Version",
 ]

@@ -8,6 +8,9 @@ from graph.limits import ID_CHARACTERS, NAME_CHARACTERS
 from graph.models.spaces import Space
 from graph.models.versions import LIVE, Identity, Version
 
+# A name without its case, accents and separators.
+NAME_KEY_SQL = """left(lower(regexp_replace(normalize("text", NFKD), '[^[:alnum:]+#]', '', 'g')), 200)"""
+
 
 def substring_index(field: str, name: str) -> GinIndex:
     # Every search reads the whole pending list, so it is kept short (in kB).
@@ -66,6 +69,14 @@ class LiveName(models.Model):
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["space", "text"], name="one_entity_per_name"),)
+        indexes = (
+            # Finds the entities that a query names.
+            models.Index(
+                "space",
+                models.Func(template=NAME_KEY_SQL, output_field=models.TextField()),
+                name="name_by_key",
+            ),
+        )
 
     def __str__(self) -> str:
         return self.text

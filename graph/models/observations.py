@@ -6,10 +6,13 @@ from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Left
 
 from graph.limits import NAME_CHARACTERS
 from graph.models.entities import Entity, substring_index
 from graph.models.versions import LIVE, Identity, Version
+
+SOURCE_PREFIX = 200  # a whole source may be too long to index
 
 
 class Kind(models.TextChoices):
@@ -63,6 +66,14 @@ class ObservationVersion(Version):
             *Version.Meta.indexes,
             models.Index(fields=["entity", "identity"], name="observation_by_entity"),
             models.Index(fields=["space", "identity"], condition=LIVE, name="observation_in_order"),
+            models.Index(fields=["space", "observed_at"], name="observation_by_time"),
+            models.Index(
+                "space",
+                Left("source", SOURCE_PREFIX),
+                "identity",
+                condition=~Q(source=""),
+                name="observation_by_source",
+            ),
             substring_index("text", "observation_substring"),
             GinIndex(fields=["tags"], condition=LIVE & ~Q(tags=[]), name="observation_by_tag"),
             # Each of these lists a few rows of a large space, for the briefing and the dashboard.

@@ -1,0 +1,34 @@
+"""Ranked search. docs/search.md explains how it works.
+
+Writes import this package, so the parts that need NumPy load on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from graph.search.indexing import erase, languages, set_language
+from graph.search.results import WEAK_SCORE, Hit, Recalled
+
+if TYPE_CHECKING:
+    from graph.search.likeness import entity_vectors, observation_vectors, similar
+    from graph.search.recalling import recall
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(name)
+        return getattr(import_module(".recalling" if name == "recall" else ".likeness", __name__), name)
+
+
+__all__ = [
+    "WEAK_SCORE",
+    "Hit",
+    "Recalled",
+    "entity_vectors",
+    "erase",
+    "languages",
+    "observation_vectors",
+    "recall",
+    "set_language",
+    "similar",
+]

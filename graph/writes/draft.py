@@ -198,7 +198,7 @@ class Draft:
 
     def _reindex(self, outdated: set[int], current: Sequence[ObservationVersion]) -> None:
         if outdated:
-            indexing.unindex(self.sequence, outdated)
+            indexing.unindex(self.space, self.sequence, outdated)
         if current:
             names = self.graph.names_of({version.entity_id for version in current})
             indexing.index(self.space, self.sequence, current, names)

@@ -1,0 +1,149 @@
+"""Works through the embedding jobs. Any number of workers can, at once.
+
+A worker claims a batch by moving its due time forward, and holds no lock while the model runs. If it dies,
+the jobs fall due again. A job that two workers finish is stored once.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from typing import TYPE_CHECKING, NamedTuple
+
+from django.db.models import F, Q
+from django.db.models.functions import Now
+
+from graph import sql
+from graph.embeddings import loading, switching
+from graph.embeddings.spec import ModelUnavailable, Spec, TextRefused
+from graph.models import EmbeddingJob, EmbeddingModel
+from graph.search.terms import with_subject
+
+if TYPE_CHECKING:
+    from graph.embeddings.embedder import Encoding
+
+# Even at a token for each byte, this many passages stay within OpenAI's 300,000 tokens a request.
+BATCH = 64
+LEASE = timedelta(seconds=60)
+FIRST_RETRY = timedelta(seconds=15)
+MOST_DOUBLINGS = 12
+
+
+class Job(NamedTuple):
+    passage_id: int
+    text: str
+    refusals: int
+
+
+def embed_waiting(entity_id: int | None = None) -> int:
+    """Embed now what is waiting, or only one entity's share. Returns how many passages got a vector.
+
+    Failures are recorded, for `status` to report.
+    """
+    make_due(Q() if entity_id is None else Q(passage__entity=entity_id))
+    embedded = 0
+    with suppress(ModelUnavailable):
+        for count in work(entity_id, settling=entity_id is None):
+            embedded += count
+    return embedded
+
+
+def make_due(jobs: Q) -> None:
+    """End their wait for a retry, or another worker's claim. It may be dead, and a job done twice does no harm."""
+    EmbeddingJob.objects.filter(jobs, due_at__gt=Now()).update(due_at=Now())
+
+
+def work(entity_id: int | None = None, *, settling: bool = True) -> Iterator[int]:
+    """Embed the jobs that are due, yielding how many of each batch got a vector."""
+    spec = Spec.configured()
+    if spec is None or not (EmbeddingJob.objects.exists() or EmbeddingModel.objects.exists()):
+        return
+    while True:
+        model = target(spec)
+        if jobs := _claim(entity_id):
+            yield _embed(model, jobs)
+        elif not settling or switching.settle(model):
+            return
+
+
+def target(spec: Spec) -> EmbeddingModel:
+    """The model to embed under. Loads it, and starts a switch if it is new."""
+    try:
+        return switching.model_for(spec, loading.embedder(spec).width)
+    except ModelUnavailable as error:
+        _postpone(_claim(None), error)  # so that `status` has the reason
+        raise
+
+
+def _claim(entity_id: int | None) -> list[Job]:
+    of_entity = "AND passage_id IN (SELECT id FROM graph_passage WHERE entity_id = %(entity)s)"
+    claimed = sql.rows(
+        f"""
+        WITH claimed AS (
+            UPDATE graph_embeddingjob SET due_at = statement_timestamp() + %(lease)s
+            WHERE passage_id = ANY(ARRAY(
+                SELECT passage_id FROM graph_embeddingjob
+                WHERE due_at <= statement_timestamp() {"" if entity_id is None else of_entity}
+                -- Newest first, so that what an agent just wrote does not wait behind an import.
+                ORDER BY due_at DESC LIMIT %(batch)s FOR UPDATE SKIP LOCKED
+            ))
+            RETURNING passage_id, refusals
+        )
+        SELECT p.id, p.subject, p.text, refusals FROM claimed JOIN graph_passage p ON p.id = passage_id
+        """,
+        {"lease": LEASE, "batch": BATCH, "entity": entity_id},
+    )
+    return [Job(pk, with_subject(subject, text), refusals) for pk, subject, text, refusals in claimed]
+
+
+def _embed(model: EmbeddingModel, jobs: Sequence[Job]) -> int:
+    try:
+        encodings = loading.embedder(Spec(**model.spec)).passages([job.text for job in jobs])
+        if (width := len(encodings[0].vector)) != model.width:
+            loading.keep_only()  # loaded again, it reports its new width, and counts as a new model
+            raise ModelUnavailable(f"{model} now returns vectors {width} wide, not {model.width}.")
+    except ModelUnavailable as error:
+        _postpone(jobs, error)
+        raise
+    except TextRefused as error:
+        if len(jobs) > 1:  # halve the batch until the text at fault is alone
+            middle = len(jobs) // 2
+            return _embed(model, jobs[:middle]) + _embed(model, jobs[middle:])
+        EmbeddingJob.objects.filter(pk=jobs[0].passage_id).update(
+            due_at=Now() + FIRST_RETRY * 2 ** min(jobs[0].refusals, MOST_DOUBLINGS),
+            refusals=F("refusals") + 1,
+            error=str(error),
+        )
+        return 0
+    _store(model, jobs, encodings)
+    return len(jobs)
+
+
+def _postpone(jobs: Sequence[Job], error: ModelUnavailable) -> None:
+    postponed = EmbeddingJob.objects.filter(pk__in=[job.passage_id for job in jobs])
+    postponed.update(due_at=Now() + FIRST_RETRY, error=str(error))
+
+
+def _store(model: EmbeddingModel, jobs: Sequence[Job], encodings: Sequence["Encoding"]) -> None:
+    """A job that is gone was purged, or done by another worker. A model that is gone was replaced."""
+    sql.execute(
+        """
+        WITH done AS (
+            DELETE FROM graph_embeddingjob
+            WHERE passage_id = ANY(%(passages)s)
+                AND EXISTS (SELECT FROM graph_embeddingmodel WHERE id = %(model)s FOR KEY SHARE)
+            RETURNING passage_id
+        )
+        INSERT INTO graph_embedding (space_id, passage_id, model_id, live, vector, token_bits)
+        SELECT p.space_id, p.id, %(model)s, p.retired_by_id IS NULL, new.vector::halfvec, new.bits
+        FROM unnest(%(passages)s::bigint[], %(vectors)s::text[], %(bits)s::bytea[]) AS new (passage_id, vector, bits)
+        JOIN done USING (passage_id)
+        JOIN graph_passage p ON p.id = passage_id
+        ON CONFLICT DO NOTHING
+        """,
+        {
+            "model": model.pk,
+            "passages": [job.passage_id for job in jobs],
+            "vectors": [encoding.literal for encoding in encodings],
+            "bits": [encoding.token_bits for encoding in encodings],
+        },
+    )

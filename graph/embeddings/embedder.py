@@ -1,0 +1,82 @@
+"""What local and remote models have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graph.embeddings.spec import Spec, TextRefused
+
+Floats = NDArray[np.float32]
+
+# Models differ in how alike they find unrelated texts. These measure it, so that scores can allow for it.
+UNRELATED_QUESTIONS = ("Who repaired the harbour crane?", "How long should lentils soak?")
+UNRELATED_PASSAGES = (
+    "Orchestra: the second violins rehearse on Thursday evenings",
+    "Greenhouse: tomato seedlings need twelve hours of light",
+    "Compiler: warnings are treated as errors in release builds",
+    "Maria: prefers a window seat on long flights",
+)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    vector: Floats  # of unit length
+    tokens: Floats | None = None  # a unit vector for each token, if the model shows them
+
+    @property
+    def literal(self) -> str:
+        """The vector as pgvector reads it, with the digits that a halfvec keeps."""
+        return "[" + ("%.4g," * len(self.vector) % tuple(self.vector.tolist()))[:-1] + "]"
+
+    @property
+    def token_bits(self) -> bytes | None:
+        return None if self.tokens is None else np.packbits(self.tokens > 0).tobytes()
+
+
+class Embedder(ABC):
+    def __init__(self, spec: Spec) -> None:
+        """Call this last: it runs the model."""
+        self.spec = spec
+        questions = self._encode([spec.query_prefix + text for text in UNRELATED_QUESTIONS], patient=True)
+        passages = self.passages(UNRELATED_PASSAGES)
+        self.width = len(passages[0].vector)
+        self.unrelated_cosine = float(np.mean([q.vector @ p.vector for q in questions for p in passages]))
+        bits = [bits for passage in passages if (bits := passage.token_bits)]
+        matches = [best_matches(q.tokens[1:-1], bits).mean() for q in questions if q.tokens is not None]
+        self.unrelated_token_match = float(np.mean(matches)) if matches else 0.0
+
+    def passages(self, texts: Sequence[str]) -> list[Encoding]:
+        return self._encode([self.spec.passage_prefix + text for text in texts], patient=True)
+
+    def query(self, text: str) -> Encoding:
+        return self._encode([self.spec.query_prefix + text], patient=False)[0]
+
+    @abstractmethod
+    def _encode(self, texts: Sequence[str], *, patient: bool) -> list[Encoding]:
+        """Unless `patient`, someone is waiting, so fail rather than retry."""
+
+
+def unit(vectors: NDArray[np.floating]) -> Floats:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    if not np.isfinite(lengths).all():
+        raise TextRefused("The model returned a vector that is not finite.")
+    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32)
+
+
+def stored_vector(sent: bytes) -> Floats:
+    """Read the result of `halfvec_send`."""
+    return np.frombuffer(sent, ">f2", offset=4).astype(np.float32)
+
+
+def best_matches(query_tokens: Floats, passages: Sequence[bytes]) -> Floats:
+    """For each query token (row) and passage (column), the cosine with the passage's closest token."""
+    width = query_tokens.shape[1]
+    bits = np.unpackbits(np.frombuffer(b"".join(passages), np.uint8)).reshape(-1, width)
+    starts = np.cumsum([0, *(len(passage) * 8 // width for passage in passages[:-1])])
+    ones = np.maximum.reduceat(query_tokens @ bits.T.astype(np.float32), starts, axis=1)
+    # A bit b stands for the sign 2b - 1.
+    matches: Floats = (2 * ones - query_tokens.sum(axis=1, keepdims=True)) / np.float32(width**0.5)
+    return matches

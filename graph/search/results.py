@@ -1,0 +1,25 @@
+from dataclasses import dataclass
+
+from graph.models import ObservationVersion, RelationVersion, Space
+
+WEAK_SCORE = 0.3
+
+
+@dataclass(frozen=True)
+class Hit:
+    observation: ObservationVersion  # with its `entity_name`
+    space: Space
+    text: str  # the observation's, or the best passage of a long one
+    excerpt: bool
+    score: float
+    cosine: float | None  # None without a vector
+    explanation: dict[str, float]  # each signal's share of the score's log-odds
+
+
+@dataclass(frozen=True)
+class Recalled:
+    hits: list[Hit]
+    relations: list[RelationVersion]  # near the hits, with the names of their ends
+    truncated: bool  # `max_tokens` cut or dropped a hit
+    weak: bool  # nothing scored `WEAK_SCORE`
+    notice: str  # why it ran on words alone, if that was not asked for

@@ -1,0 +1,116 @@
+"""Turns text into the terms that are indexed and searched for. Stored: a change here needs a re-index.
+
+Postgres stems the words. The other terms are kept as they are: `=src/app.py` is an identifier, `@ledger`
+a word of an entity's name, and scripts that have no spaces give their characters, singly and in pairs.
+"""
+
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import regex
+
+IDENTIFIER_MARK, NAME_MARK = "=", "@"
+LONGEST_TERM = 100
+SHORTEST_NAME_WORD = 4
+MOST_PATH_ENDINGS = 6
+
+_UNSPACED = r"[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_ANY_LETTER = r"[\p{L}\p{N}\p{M}]"
+_SPACED_LETTER = rf"[{_ANY_LETTER}--[{_UNSPACED}--\p{{Inherited}}]]"
+WORD = regex.compile(rf"{_SPACED_LETTER}+|(?P<unspaced>[{_ANY_LETTER}&&{_UNSPACED}]+)", regex.V1)
+COMPOUND = regex.compile(
+    rf"{_SPACED_LETTER}+(?:[\-_./\\:@]+{_SPACED_LETTER}+)*(?:\+\+\d*|(?<=\p{{L}})#)?", regex.V1
+)
+CASE_BREAK = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})")
+ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
+# Letters whose stroke or ligature Unicode does not take apart.
+PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ё": "е"})  # noqa: RUF001
+
+
+class Terms(NamedTuple):
+    """Both are separated by spaces, as `TERMS_SQL` takes them."""
+
+    words: str
+    verbatim: str
+
+
+# The distinct terms of a row that has the columns of `Terms`.
+TERMS_SQL = (
+    "tsvector_to_array("
+    "to_tsvector(%(language)s::regconfig, words) || array_to_tsvector(string_to_array(verbatim, ' ')))"
+)
+
+
+def fold(text: str) -> str:
+    """Without case or accents."""
+    if text.isascii():
+        return text.lower()
+    bare = ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).translate(PLAIN_LETTERS)
+
+
+def spoken(name: str) -> str:
+    """`Team_Doorstep` and `BillingEngine` as separate words."""
+    return CASE_BREAK.sub(" ", name).replace("_", " ").replace("-", " ")
+
+
+def with_subject(subject: str, text: str) -> str:
+    """What is embedded. "Retries three times" means little without its entity."""
+    return f"{spoken(subject)}: {text}"
+
+
+def passage_terms(subject: str, text: str) -> Terms:
+    whole = f"{subject} {text}"
+    words, verbatim = word_terms(whole)
+    marked = [IDENTIFIER_MARK + form for identifier in identifiers(whole) for form in _forms(identifier)]
+    name_words = word_terms(subject).words.split()
+    marked += [NAME_MARK + word for word in name_words if correctable(word)]
+    return Terms(words, " ".join([*verbatim.split(), *marked]))
+
+
+def word_terms(text: str) -> Terms:
+    """A word in camel case counts both whole and in parts."""
+    words: dict[str, None] = {}
+    grams: list[str] = []
+    parted = CASE_BREAK.sub(" ", text)
+    for match in WORD.finditer(fold(text if parted == text else f"{text} {parted}")):
+        if run := match["unspaced"]:
+            grams += [*run, *(run[start : start + 2] for start in range(len(run) - 1))]
+        else:
+            words[match[0][:LONGEST_TERM]] = None
+    return Terms(" ".join(words), " ".join(grams))
+
+
+def identifiers(text: str) -> list[str]:
+    """The words that stemming and splitting would spoil, such as `err_42`, `src/app.py`, `c++` and `5.5.0`."""
+    compounds = COMPOUND.findall(fold(text))
+    return [
+        each[-LONGEST_TERM:] for each in compounds if not (each.isalpha() or each.isdigit() or _plain(each))
+    ]
+
+
+def correctable(word: str) -> bool:
+    return SHORTEST_NAME_WORD <= len(word) <= LONGEST_TERM and word.isalpha()
+
+
+def name_key(name: str) -> str:
+    """Equal for `Billing Engine`, `billing-engine` and `BillingEngine`. The SQL is `NAME_KEY_SQL`."""
+    return "".join(
+        each for each in unicodedata.normalize("NFKD", name) if each.isalnum() or each in "+#"
+    ).lower()
+
+
+def _plain(word: str) -> bool:
+    return all(unicodedata.category(each)[0] in "LM" for each in word)
+
+
+def _forms(identifier: str) -> Iterator[str]:
+    """The ways to ask for it: `app.py` finds `src/app.py:42`, and `5.5.0` finds `v5.5.0`."""
+    yield identifier
+    for part in regex.split(r"[:@]+", identifier):
+        steps = regex.split(r"[/\\]+", part)
+        yield from ("/".join(steps[-count:]) for count in range(1, min(len(steps), MOST_PATH_ENDINGS) + 1))
+        yield from steps
+        if version := regex.search(r"\d+(?:\.\d+)+", part):
+            yield version[0]

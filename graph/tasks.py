@@ -1,0 +1,37 @@
+"""The Celery tasks. Their to-do lists are in Postgres, so any of them can be lost, or run twice."""
+
+import logging
+import time
+from collections.abc import Sequence
+
+from celery import shared_task
+
+from graph.embeddings import backlog
+from graph.embeddings.spec import ModelUnavailable
+from graph.search import vocabulary
+
+logger = logging.getLogger(__name__)
+
+# A long backlog is taken in turns, so that other tasks get theirs and no message outlives its visibility.
+TURN_SECONDS = 20
+
+
+@shared_task
+def embed(space_ids: Sequence[int] = ()) -> None:
+    """Follow up on writes to these spaces, and embed what is waiting in any."""
+    for space_id in space_ids:
+        vocabulary.count_terms(space_id)
+    deadline = time.monotonic() + TURN_SECONDS
+    try:
+        for _ in backlog.work():
+            if time.monotonic() > deadline:
+                embed.delay()
+                return
+    except ModelUnavailable as error:
+        logger.warning("Embedding will be tried again: %s", str(error))
+
+
+@shared_task
+def sweep() -> None:
+    """Pick up what lost messages, dead workers and failures left behind."""
+    embed(vocabulary.uncounted_spaces())

@@ -1,0 +1,26 @@
+import pytest
+
+from graph import embeddings
+from graph.chores import Chore
+from graph.search import indexing, vocabulary
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _chores_at_once():
+    """Another thread would not see a test's transaction, and would outlive the test. No task is published."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Chore, "add", lambda chore, item: chore.work([item]))
+        patch.setattr(indexing.wake_worker, "work", lambda space_ids: None)
+        yield
+
+
+@pytest.fixture
+def embed(db):
+    """Call it to do what the worker would have done by now."""
+
+    def catch_up():
+        for space_id in vocabulary.uncounted_spaces():
+            vocabulary.count_terms(space_id)
+        return embeddings.embed_waiting()
+
+    return catch_up
