@@ -5,10 +5,13 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, Throttled
 from rest_framework.request import Request
 
+from api.oauth.grants import find_grant
 from graph import team
 from graph.access import Actor, actor_for
 from graph.errors import RateLimited, Unauthenticated
 from graph.models import Door, Token
+from graph.team.addresses import absolute_url
+from graph.team.tokens import TOKEN_PREFIX
 
 RUN_HEADER = "X-Memory-Run"
 
@@ -21,7 +24,7 @@ class BearerAuthentication(BaseAuthentication):
         if secret is None:
             return None
         try:
-            token = team.admit(team.find_token(secret))
+            token = admit(secret, absolute_url(request, request.path))
         except Unauthenticated as error:
             raise AuthenticationFailed(error.message) from None
         except RateLimited as error:
@@ -35,6 +38,11 @@ class BearerAuthentication(BaseAuthentication):
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
+
+
+def admit(secret: str, url: str) -> Token:
+    """Check and count a call to `url`, made with one of our tokens or with an OAuth access token."""
+    return team.admit(team.find_token(secret) if secret.startswith(TOKEN_PREFIX) else find_grant(secret, url))
 
 
 def bearer(authorization: str) -> str | None:

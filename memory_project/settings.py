@@ -8,6 +8,7 @@ import environ
 
 from graph.limits import CALL_BYTES
 from memory_project import environment
+from memory_project.access_settings import *  # noqa: F403
 from memory_project.database import conninfo
 
 django_stubs_ext.monkeypatch()
@@ -39,6 +40,8 @@ WEB_APPS = [
     "api",
     "drf_spectacular",
     "drf_spectacular_sidecar",
+    "oauth2_provider",
+    "api.oauth",
 ]
 INSTALLED_APPS = ALL_APPS = CORE_APPS + WEB_APPS
 
@@ -102,13 +105,8 @@ LOGGING = {
     },
 }
 
-# Access
-
-MEMORY_RATE_LIMIT = env.int("MEMORY_RATE_LIMIT", 3000)
-
 # Web
 
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("MEMORY_ALLOWED_HOSTS", default=[])]
 ROOT_URLCONF = "memory_project.urls"
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

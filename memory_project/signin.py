@@ -3,7 +3,6 @@
 from datetime import timedelta
 from http import HTTPStatus
 
-from django.contrib.auth import login
 from django.contrib.auth.models import User
 from django.core import signing
 from django.http import HttpRequest, HttpResponse
@@ -12,6 +11,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
+
+from graph.admin.team.accounts import sign_in_by_link
 
 LIFETIME = timedelta(days=1)
 
@@ -26,7 +27,7 @@ def link_path(user: User) -> str:
 @never_cache
 def sign_in(request: HttpRequest, token: str) -> HttpResponse:
     if user := _redeem(token):
-        login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+        sign_in_by_link(request, user)
     elif not request.user.is_authenticated:
         return HttpResponse(
             "This sign-in link is used up or has expired. Run `commonplace signin` for a new one.",

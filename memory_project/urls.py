@@ -9,4 +9,5 @@ urlpatterns = [
     path("admin/", site.urls),
     path("api/", include("api.urls")),
     path("signin/<token>/", sign_in, name="signin"),
+    path("", include("api.oauth.urls")),
 ]

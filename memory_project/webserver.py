@@ -4,6 +4,7 @@ import socket
 from ipaddress import ip_address
 
 import uvicorn
+from django.conf import settings
 from django.core.management import CommandError
 from starlette.types import ASGIApp
 
@@ -40,7 +41,7 @@ def serve(app: ASGIApp, listener: socket.socket) -> None:
         ws="none",
         workers=1,
         backlog=BACKLOG,
-        forwarded_allow_ips="127.0.0.1",
+        forwarded_allow_ips=settings.MEMORY_TRUSTED_PROXIES,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )

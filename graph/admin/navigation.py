@@ -29,7 +29,15 @@ MENU = {
         Link("Dashboard", "space_dashboard", "dashboard"),
     ],
     "Curate": [],
-    "Manage": [],
+    "Manage": [
+        Link("Tokens", "key", "tokens"),
+        Link("Members", "group", "members"),
+        Link("Settings", "tune", "settings", Role.CURATOR),
+    ],
+    "Server": [
+        Link("Spaces", "workspaces", "spaces", in_space=False),
+        Link("People", "badge", "people", in_space=False, owners_only=True),
+    ],
 }
 
 

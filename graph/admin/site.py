@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.contrib.auth.forms import AuthenticationForm
 from django.http import HttpRequest
 from django.urls import URLPattern, URLResolver
 from unfold.sites import UnfoldAdminSite
@@ -11,8 +10,6 @@ from graph.admin.navigation import navigation
 class MemoryAdminSite(UnfoldAdminSite):  # type: ignore[misc]
     """Open to every user, staff or not: what each may see and do comes from their role in a space."""
 
-    login_form = AuthenticationForm
-    login_template = "commonplace/sign_in.html"
     logout_template = "commonplace/signed_out.html"
 
     def has_permission(self, request: HttpRequest) -> bool:
@@ -25,8 +22,7 @@ class MemoryAdminSite(UnfoldAdminSite):  # type: ignore[misc]
     def get_urls(self) -> list[URLPattern | URLResolver]:
         from graph.admin.urls import urlpatterns  # its pages import this module
 
-        account = {"login", "logout", "password_change", "password_change_done"}
-        return [*urlpatterns, *(url for url in super().get_urls() if getattr(url, "name", "") in account)]
+        return [*urlpatterns, *(url for url in super().get_urls() if getattr(url, "name", "") == "logout")]
 
 
 site = MemoryAdminSite()

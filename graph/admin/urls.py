@@ -3,6 +3,7 @@ from django.urls import URLPattern, path
 from graph.admin import dashboard
 from graph.admin.pages import Page
 from graph.admin.site import site
+from graph.admin.team import accounts, members, people, spaces, tokens
 
 
 def page(route: str, view: type[Page], name: str) -> URLPattern:
@@ -16,4 +17,12 @@ def space_page(route: str, view: type[Page], name: str) -> URLPattern:
 urlpatterns = [
     page("", dashboard.Home, "index"),
     space_page("", dashboard.Dashboard, "dashboard"),
+    path("login/", accounts.SignIn.as_view(), name="login"),
+    path("join/<secret>/", accounts.Join.as_view(), name="join"),
+    page("password/", accounts.Password, "password"),
+    page("people/", people.People, "people"),
+    page("spaces/", spaces.Spaces, "spaces"),
+    space_page("members/", members.Members, "members"),
+    space_page("settings/", spaces.Settings, "settings"),
+    space_page("tokens/", tokens.Tokens, "tokens"),
 ]

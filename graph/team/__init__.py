@@ -1,6 +1,6 @@
 """People, their spaces and their credentials. None of this is memory, so none of it records a `Change`."""
 
-from graph.team.calls import admit, authenticate, token_actor
+from graph.team.calls import admit, token_actor
 from graph.team.invitations import (
     accept_invitation,
     find_invitation,
@@ -17,7 +17,6 @@ __all__ = [
     "Issued",
     "accept_invitation",
     "admit",
-    "authenticate",
     "create_space",
     "create_token",
     "ensure_private_space",

@@ -1,4 +1,4 @@
-"""From a bearer token to an `Actor`. Most calls cost two reads, and write nothing."""
+"""From a token to an `Actor`. Most calls write nothing."""
 
 from datetime import timedelta
 from uuid import uuid4
@@ -10,16 +10,9 @@ from graph.access import Actor, actor_for
 from graph.errors import Unauthenticated
 from graph.models import Door, Token
 from graph.team.rates import Rate
-from graph.team.tokens import find_token
 
 RUN_GAP = timedelta(minutes=30)
 LAST_USE_PRECISION = timedelta(minutes=1)
-
-
-def authenticate(
-    secret: str, *, door: Door, space: str | None = None, client: str = "", run: str = ""
-) -> Actor:
-    return token_actor(admit(find_token(secret)), door=door, space=space, client=client, run=run)
 
 
 def admit(token: Token | None) -> Token:
@@ -27,7 +20,7 @@ def admit(token: Token | None) -> Token:
     if token is None or not token.user.is_active:
         raise Unauthenticated("This token is not valid.")
     if token.state != "active":
-        raise Unauthenticated(f"This token is {token.state}. Create another.")
+        raise Unauthenticated(f"This token is {token.state}. Create another, or sign in again.")
     Rate(settings.MEMORY_RATE_LIMIT, 60, "calls a minute for each token").spend(token.pk)
     _note_use(token)
     return token

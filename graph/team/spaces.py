@@ -8,11 +8,13 @@ from pydantic import Field
 
 from graph import search
 from graph.access import Actor, actor_for, check_slug, spaces_of
-from graph.errors import Conflict, Forbidden, translating_errors
+from graph.errors import Conflict, Forbidden, InvalidInput, translating_errors
 from graph.inputs import Input
 from graph.limits import Name, Reason
 from graph.models import DEFAULT_SPACE, Membership, Role, SecretPolicy, Space
 from graph.team.rules import require_manager, require_person
+
+PRIVATE_PREFIX = "private-"
 
 
 class SpaceSettings(Input):
@@ -33,6 +35,8 @@ def create_space(actor: Actor, *, slug: str, **settings: Any) -> Space:
         if actor.token.home_only:
             raise Forbidden("This token is kept to its home space, so it cannot create another.")
     check_slug(slug)
+    if slug.lower().startswith(PRIVATE_PREFIX):
+        raise InvalidInput(f"Names that begin with {PRIVATE_PREFIX!r} are kept for private spaces.")
     with translating_errors(), transaction.atomic():
         space, created = Space.objects.get_or_create(slug=slug)
         if not created:
@@ -57,7 +61,7 @@ def update_space(actor: Actor, **settings: Any) -> Space:
 
 
 def ensure_private_space(user: User) -> Space:
-    stem = f"private-{slugify(user.username)[:40] or user.pk}"
+    stem = f"{PRIVATE_PREFIX}{slugify(user.username)[:40] or user.pk}"
     slugs = chain([stem], (f"{stem}-{number}" for number in count(2)))
     while not (space := Space.objects.filter(private_to=user).first()):
         try:

@@ -2,6 +2,7 @@ import secrets
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
@@ -56,9 +57,9 @@ def create_token(
 
 
 @checked
-def grant_token(actor: Actor, *, label: FilledName, role: Role, home_only: bool) -> Token:
+def grant_token(actor: Actor, *, grant_id: UUID, label: FilledName, role: Role, home_only: bool) -> Token:
     """A token with no secret of its own, for a client that the actor has let in through OAuth."""
-    return _create(actor, actor.user, role, label=label, home_only=home_only)
+    return _create(actor, actor.user, role, grant_id=grant_id, label=label, home_only=home_only)
 
 
 def find_token(secret: str) -> Token | None:

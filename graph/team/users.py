@@ -1,3 +1,5 @@
+from typing import Literal
+
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
@@ -11,6 +13,8 @@ from graph.reads.checked import checked
 from graph.team.rules import is_owner, require_owner
 from graph.team.spaces import ensure_private_space
 from graph.team.tokens import revoke_all
+
+Standing = Literal["owner", "user", "deactivated"]
 
 
 def visible_users(actor: Actor) -> QuerySet[User]:
@@ -30,7 +34,7 @@ def clean_username(username: str) -> str:
 
 def ensure_user(username: str) -> User:
     """The user, with a private space. A new one has no password yet."""
-    fields = {"is_staff": True, "password": make_password(None)}
+    fields = {"password": make_password(None)}
     with transaction.atomic():
         user, _ = User.objects.get_or_create(username=clean_username(username), defaults=fields)
         ensure_private_space(user)
@@ -38,7 +42,7 @@ def ensure_user(username: str) -> User:
 
 
 @checked
-def update_user(actor: Actor, *, username: FilledName, active: bool, owner: bool) -> User:
+def update_user(actor: Actor, *, username: FilledName, standing: Standing) -> User:
     """Users are never deleted, since they sign history. Deactivating one revokes all their tokens."""
     require_owner(actor, "change users")
     with transaction.atomic():
@@ -50,10 +54,10 @@ def update_user(actor: Actor, *, username: FilledName, active: bool, owner: bool
         user = User.objects.filter(username=username).first()
         if user is None:
             raise NotFound(f"There is no user {username!r}.")
-        if owners == [user] and not (active and owner):
+        if owners == [user] and standing != "owner":
             raise Conflict(f"{username} is this server's last owner. Appoint another first.")
-        user.is_active, user.is_superuser = active, owner and active
+        user.is_active, user.is_superuser = standing != "deactivated", standing == "owner"
         user.save(update_fields=["is_active", "is_superuser"])
-        if not active:
+        if not user.is_active:
             revoke_all(user.tokens.all())
     return user

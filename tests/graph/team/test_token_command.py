@@ -6,7 +6,8 @@ from django.core.management import CommandError, call_command
 
 from graph import team
 from graph.errors import GraphError, Unauthenticated
-from graph.models import Door, Role, Space, Token
+from graph.models import Role, Space, Token
+from tests.graph.team.calling import authenticate
 
 pytestmark = pytest.mark.django_db
 
@@ -20,7 +21,7 @@ def token(*arguments, stderr=None):
 def test_create_makes_the_user_the_space_and_the_membership():
     secret = token("create", "ann", "--space", "web", "--role", "curator", "--label", "cursor")
 
-    actor = team.authenticate(secret, door=Door.MCP)
+    actor = authenticate(secret)
     assert (actor.signature, actor.space.slug, actor.role) == ("ann via cursor", "web", Role.CURATOR)
     assert [space.slug for space in actor.spaces()] == ["private-ann", "web"]
     assert not actor.user.has_usable_password()
@@ -40,7 +41,7 @@ def test_create_never_promotes_a_member(reader):
 
     secret = token("create", "rita", "--role", "curator", stderr=warnings)
 
-    assert team.authenticate(secret, door=Door.MCP).role == Role.READER
+    assert authenticate(secret).role == Role.READER
     assert "rita is a reader" in warnings.getvalue()
 
 
@@ -82,7 +83,7 @@ def test_revoke_takes_an_id_or_the_token():
 
     for secret in (first, second):
         with pytest.raises(Unauthenticated):
-            team.authenticate(secret, door=Door.MCP)
+            authenticate(secret)
 
 
 @pytest.mark.parametrize("unknown", ["cmpl_0", "9" * 30])

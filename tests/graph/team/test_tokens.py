@@ -7,10 +7,11 @@ from graph import team
 from graph.errors import Forbidden, InvalidInput, NotFound, SpaceNotFound, Unauthenticated
 from graph.models import Change, Door, Role, Token
 from tests.fixtures import at_once, member, store
+from tests.graph.team.calling import authenticate
 
 
 def sign_in(issued, **details):
-    return team.authenticate(issued.secret, door=Door.REST, **details)
+    return authenticate(issued.secret, **details)
 
 
 def last_used(issued, **ago):
@@ -36,12 +37,12 @@ def test_the_secret_is_not_stored(issued):
 @pytest.mark.parametrize("secret", ["", "cmpl_0", "\0", "\ud800", "x" * 100_000])
 def test_an_unknown_secret_is_refused(issued, secret):
     with pytest.raises(Unauthenticated):
-        team.authenticate(secret, door=Door.REST)
+        authenticate(secret)
 
 
 def test_the_stored_digest_is_no_credential(issued):
     with pytest.raises(Unauthenticated):
-        team.authenticate(issued.token.digest, door=Door.REST)
+        authenticate(issued.token.digest)
 
 
 def test_revocation_holds_from_the_next_call(writer, issued):
