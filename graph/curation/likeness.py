@@ -1,4 +1,7 @@
-"""Which entities look like duplicates, and which facts like conflicts. Pure functions."""
+"""Which entities look like duplicates, and which facts like conflicts. Pure functions.
+
+Subjects come oldest first, so the first of each match is the older.
+"""
 
 import re
 import unicodedata
@@ -51,7 +54,7 @@ def duplicate_entities(entities: Sequence[Subject], changed: Collection[int]) ->
     by_meaning = _nearest(_meanings(entities), rows, 0.6)
     for row, other in {*by_name, *by_meaning}:
         if verdict := _compare_entities(entities[row], entities[other]):
-            yield Match(*sorted((entities[row].id, entities[other].id)), *verdict)
+            yield Match(entities[row].id, entities[other].id, *verdict)
 
 
 def conflicting_facts(facts: Sequence[Subject]) -> list[Match]:
@@ -62,7 +65,7 @@ def conflicting_facts(facts: Sequence[Subject]) -> list[Match]:
         *_nearest(_meanings(facts), rows, 0.85),
     }
     matches = [
-        Match(*sorted((facts[row].id, facts[other].id)), *verdict)
+        Match(facts[row].id, facts[other].id, *verdict)
         for row, other in close
         if (verdict := _compare_facts(facts[row], facts[other]))
     ]

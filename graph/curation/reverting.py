@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -79,7 +80,7 @@ def _revert(draft: Draft, changes: QuerySet[Change]) -> Reverted:
     for placeholder, entity in adoptions:
         repoint_relations(draft, placeholder, entity)
 
-    undos = [*plan.entities.values(), *plan.observations.values(), *plan.relations.values()]
+    undos: list[Undo[Any]] = [*plan.entities.values(), *plan.observations.values(), *plan.relations.values()]
     skipped = [undo for undo in undos if undo.obstacle and not undo.latest.placeholder]
     draft.change.details = {"reverted": list(uids.values()), "skipped": len(skipped)}
     return Reverted(len(uids), _describe(skipped[:MOST_DIFFS]), len(skipped))

@@ -2,24 +2,51 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Q
 from django.db.models.functions import Length
+from django.utils import timezone
 
 from graph import embeddings, search
+from graph.access import Actor
+from graph.chores import Chore
 from graph.curation.likeness import Match, Subject, conflicting_facts, duplicate_entities, words_of
-from graph.models import Change, Kind, Scan, Space, Suggestion
+from graph.models import Change, Kind, Role, Scan, Space, Suggestion
 from graph.reads.snapshot import Snapshot
 
+# A space with more entities or observations than this is scanned by a worker, not while a curator waits.
+SMALL_SPACE = 3000
+QUEUE_AGAIN_AFTER = timedelta(minutes=5)
 ENTITIES_PER_BATCH = 500
 FACT_CHARACTERS = 600
 
 
-def update_suggestions(space: Space, *, after: int, through: int) -> None:
+def scan(actor: Actor) -> bool:
+    """Look for suggestions in what changed. False if a worker is still at it.
+
+    Only a curator's interest starts this, so a memory that nobody curates pays nothing for it.
+    """
+    actor.require(Role.CURATOR)
+    scanned, latest = _progress(actor.space)
+    if scanned >= latest:
+        return True
+    graph = Snapshot.of(actor)
+    if not (graph.observations()[SMALL_SPACE:].exists() or graph.entities()[SMALL_SPACE:].exists()):
+        catch_up(actor.space)
+        return True
+    idle = Q(queued_at=None) | Q(queued_at__lt=timezone.now() - QUEUE_AGAIN_AFTER)
+    if Scan.objects.filter(idle, space=actor.space).update(queued_at=timezone.now()):
+        _ask_worker.add(actor.space.pk)
+    return False
+
+
+def catch_up(space: Space) -> None:
     graph = Snapshot(space)
+    scanned, latest = _progress(space)
     has_vectors = not embeddings.status(space).waiting
-    changes = Change.objects.filter(space=space, sequence__gt=after).values("sequence")
+    changes = Change.objects.filter(space=space, sequence__gt=scanned).values("sequence")
     changed = {
         *graph.entities().filter(made_by__in=changes).values_list("identity", flat=True),
         *graph.observations().filter(made_by__in=changes).values_list("entity", flat=True).distinct(),
@@ -31,8 +58,25 @@ def update_suggestions(space: Space, *, after: int, through: int) -> None:
         groups = _facts(graph, ordered[start : start + ENTITIES_PER_BATCH])
         matches = [match for facts in groups for match in conflicting_facts(facts)]
         _replace(space, Suggestion.Kind.CONFLICT, [fact.id for facts in groups for fact in facts], matches)
-    # Without their vectors, these changes were compared by words alone, and the next scan repeats them.
-    Scan.objects.filter(space=space).update(**{"sequence": through, "queued_at": None} if has_vectors else {})
+    if has_vectors:  # or else they were compared by words alone, and the next scan repeats them
+        Scan.objects.filter(space=space).update(sequence=latest, queued_at=None)
+
+
+def _publish(space_ids: list[int]) -> None:
+    from graph import tasks  # Celery is slow to import
+
+    for space_id in space_ids:
+        tasks.scan.delay(space_id)
+
+
+_ask_worker = Chore(_publish, seconds=0)
+
+
+def _progress(space: Space) -> tuple[int, int]:
+    """The last change that was scanned, and the last that was made."""
+    applied = Change.objects.filter(space=space, applied_at__isnull=False).order_by("-applied_at")
+    latest = applied.values_list("sequence", flat=True).first() or 0
+    return Scan.objects.get_or_create(space=space)[0].sequence, latest
 
 
 def _entities(graph: Snapshot) -> list[Subject]:

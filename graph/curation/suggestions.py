@@ -2,23 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any, Literal
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.utils import timezone
+from django.db.models import Exists, OuterRef, QuerySet
 
 from graph import writes
 from graph.access import Actor
 from graph.errors import NotFound
 from graph.inputs import Edit, ObservationEdit
-from graph.models import Change, Role, Scan, Space, Suggestion
+from graph.models import Change, Role, Suggestion
 from graph.reads.checked import checked
 from graph.reads.snapshot import Snapshot
-
-# A space with more entities or observations than this is scanned by a worker, not while a curator waits.
-SMALL_SPACE = 3000
-QUEUE_AGAIN_AFTER = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -28,34 +22,6 @@ class Pair:
     suggestion: Suggestion
     first: Any
     second: Any
-
-
-def scan(actor: Actor) -> bool:
-    """Look for suggestions in what changed. False if a worker is still at it.
-
-    Only a curator's interest starts this, so a memory that nobody curates pays nothing for it.
-    """
-    actor.require(Role.CURATOR)
-    state, latest = _progress(actor.space)
-    if state.sequence >= latest:
-        return True
-    graph = Snapshot.of(actor)
-    if not (graph.observations()[SMALL_SPACE:].exists() or graph.entities()[SMALL_SPACE:].exists()):
-        catch_up(actor.space)
-        return True
-    idle = Q(queued_at=None) | Q(queued_at__lt=timezone.now() - QUEUE_AGAIN_AFTER)
-    if Scan.objects.filter(idle, space=actor.space).update(queued_at=timezone.now()):
-        from graph import tasks
-
-        tasks.publish(tasks.scan, actor.space.pk)
-    return False
-
-
-def catch_up(space: Space) -> None:
-    from graph.curation.scanning import update_suggestions  # NumPy is slow to load
-
-    state, latest = _progress(space)
-    update_suggestions(space, after=state.sequence, through=latest)
 
 
 def duplicates(actor: Actor) -> QuerySet[Suggestion]:
@@ -81,7 +47,7 @@ def pairs(actor: Actor, suggestions: Iterable[Suggestion]) -> list[Pair]:
         Suggestion.Kind.DUPLICATE: graph.entities(),
         Suggestion.Kind.CONFLICT: graph.named_observations(),
     }
-    live = {}
+    live: dict[tuple[str, int], Any] = {}
     for kind, versions in sources.items():
         ids = [key for each in listed if each.kind == kind for key in (each.first, each.second)]
         live |= {(kind, version.identity_id): version for version in versions.filter(identity__in=ids)}
@@ -118,11 +84,6 @@ def resolve_conflict(
 def _open(actor: Actor) -> QuerySet[Suggestion]:
     actor.require(Role.CURATOR)
     return Suggestion.objects.filter(space=actor.space, dismissed=False).order_by("-score", "pk")
-
-
-def _progress(space: Space) -> tuple[Scan, int]:
-    applied = Change.objects.filter(space=space, applied_at__isnull=False).order_by("-applied_at")
-    return Scan.objects.get_or_create(space=space)[0], applied.values_list("sequence", flat=True).first() or 0
 
 
 def _gone(pk: int) -> NotFound:

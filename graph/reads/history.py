@@ -80,7 +80,7 @@ def versions_of(actor: Actor, model: type[V], uid: str) -> QuerySet[V]:
 
 @checked
 def entity_id_for(actor: Actor, *, name: limits.Name) -> str:
-    """The id of the entity that has this name or alias, or that had the name last. An id stands for itself."""
+    """The id of the entity that has this name or alias, or had the name last. An id stands for itself."""
     former = EntityVersion.objects.filter(space=actor.space, name=name, placeholder=False).order_by("-pk")
     live = Snapshot.of(actor).resolve([name]).get(name)
     entity = live if live and not live.placeholder else former.first() or live
