@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 from celery import shared_task
 
+from graph.curation import scanning
 from graph.embeddings import backlog
 from graph.embeddings.spec import ModelUnavailable
+from graph.models import Space
 from graph.search import vocabulary
 
 logger = logging.getLogger(__name__)
@@ -35,3 +37,9 @@ def embed(space_ids: Sequence[int] = ()) -> None:
 def sweep() -> None:
     """Pick up what lost messages, dead workers and failures left behind."""
     embed(vocabulary.uncounted_spaces())
+
+
+@shared_task
+def scan(space_id: int) -> None:
+    """Look for duplicates and conflicts in a space that is too large to make its curator wait for."""
+    scanning.catch_up(Space.objects.get(pk=space_id))

@@ -74,19 +74,19 @@ def conflicting_facts(facts: Sequence[Subject]) -> list[Match]:
 
 def _compare_entities(first: Subject, second: Subject) -> tuple[float, str] | None:
     names = "".join(first.words), "".join(second.words)
-    if _numbers(first) != _numbers(second) or not all(names):
-        return None
-    if names[0] == names[1]:
-        return 1, "The names differ only in case, accents or punctuation."
     same_type = first.entity_type.casefold() == second.entity_type.casefold()
     meaning = _cosine(first, second)
-    spelling = SequenceMatcher(None, *names).ratio()
-    if spelling >= 0.9 or (spelling >= 0.83 and same_type):
-        return spelling, "The names are spelt nearly alike."
     shorter, longer = sorted((set(first.words), set(second.words)), key=len)
-    if same_type and shorter <= longer and meaning >= 0.6:
-        return 0.5 + 0.4 * meaning, "One name contains the other, and their facts are alike."
-    if same_type and meaning >= 0.85:
+    if all(names) and _numbers(first) == _numbers(second):
+        if names[0] == names[1]:
+            return 1, "The names differ only in case, accents or punctuation."
+        spelling = SequenceMatcher(None, *names).ratio()
+        if spelling >= (0.83 if same_type else 0.9):
+            return spelling, "The names are spelt nearly alike."
+        if same_type and shorter <= longer and meaning >= 0.6:
+            return 0.5 + 0.4 * meaning, "One name contains the other, and their facts are alike."
+    # Vectors include the name, so siblings such as "app-ios" and "app-android" are always close.
+    if same_type and shorter.isdisjoint(longer) and meaning >= 0.72:
         return 0.9 * meaning, "Their facts say nearly the same."
     return None
 
@@ -97,7 +97,8 @@ def _compare_facts(first: Subject, second: Subject) -> tuple[float, str] | None:
         return 0.2 + 0.8 * wording, "They give different numbers in nearly the same words."
     if wording >= 0.7:
         return 0.95 * wording, "They are worded nearly alike."
-    if (meaning := _cosine(first, second)) >= 0.85:
+    # Their entity's name alone can make two short facts close, so they must share some words too.
+    if wording >= 0.35 and (meaning := _cosine(first, second)) >= 0.85:
         return 0.8 * meaning, "They are about the same thing."
     return None
 
