@@ -21,7 +21,7 @@ def ensure_entities(
     new = [name for name in wanted if name not in entities or entities[name].placeholder]
     if new:
         placeholders = [entities[name] for name in new if name in entities]
-        for position, name in enumerate(new, _last_position(draft) + 1):
+        for position, name in enumerate(new, last_position(draft) + 1):
             content = {"name": name, "position": position, "placeholder": False, **wanted[name]}
             entities[name] = (
                 entities[name].successor(**content) if name in entities else EntityVersion(**content)
@@ -35,7 +35,7 @@ def ensure_endpoints(draft: Draft, names: Iterable[str]) -> dict[str, EntityVers
     wanted = dict.fromkeys(names)
     entities = draft.graph.resolve(wanted)
     if missing := [name for name in wanted if name not in entities]:
-        for position, name in enumerate(missing, _last_position(draft) + 1):
+        for position, name in enumerate(missing, last_position(draft) + 1):
             entities[name] = EntityVersion(name=name, position=position, placeholder=True)
         draft.save(make=[entities[name] for name in missing])
     return entities
@@ -106,7 +106,7 @@ def current_version(draft: Draft, model: type[V], edit: Edit) -> V:
     return version
 
 
-def _last_position(draft: Draft) -> int:
+def last_position(draft: Draft) -> int:
     """Deleted entities count, since a revert brings them back to their places."""
     return int(
         EntityVersion.objects.filter(space=draft.space).aggregate(last=Max("position", default=0))["last"]

@@ -1,0 +1,1 @@
+"""Moving a memory in and out: imports from other systems, and exports."""

@@ -1,0 +1,66 @@
+"""Exports a space as JSON Lines, streamed, as it stood when the export began."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, Any
+
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db import transaction
+from django.db.models import Max, OuterRef
+
+from graph.access import Actor
+from graph.errors import InvalidInput, translating_errors
+from graph.models import Change, Role, Space
+from graph.reads.snapshot import Snapshot
+from graph.transfer.full.writing import ROWS_PER_FETCH, full_lines
+
+FORMATS = ("jsonl", "full")
+
+
+def export(actor: Actor, file_format: str, file: IO[bytes]) -> None:
+    if file_format not in FORMATS:
+        raise InvalidInput(f"format: must be one of {', '.join(FORMATS)}")
+    if file_format == "full":  # it includes what waits for review
+        actor.require(Role.CURATOR)
+    with translating_errors(), transaction.atomic():
+        for line in (full_lines if file_format == "full" else _official_lines)(actor.space):
+            file.write(json.dumps(line, ensure_ascii=False, separators=(",", ":")).encode() + b"\n")
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """The file appears complete, or stays as it was."""
+    try:
+        if path.exists() and not path.is_file():  # such as a pipe, which must not be replaced
+            with path.open("wb") as stream:
+                yield stream
+            return
+        target = path.resolve()
+        with NamedTemporaryFile(dir=target.parent, prefix=".commonplace-", delete=False) as file:
+            try:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+                Path(file.name).replace(target)
+            finally:
+                Path(file.name).unlink(missing_ok=True)
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _official_lines(space: Space) -> Iterator[dict[str, Any]]:
+    """The live graph, as the official memory server writes its file."""
+    latest = Change.objects.filter(space=space).aggregate(last=Max("sequence", default=0))["last"]
+    graph = Snapshot(space, latest)
+    texts = graph.observations().filter(entity=OuterRef("identity")).order_by("identity").values("text")
+    entities = graph.entities().order_by("position").values_list("name", "entity_type", ArraySubquery(texts))
+    for name, entity_type, observations in entities.iterator(ROWS_PER_FETCH):
+        yield {"type": "entity", "name": name, "entityType": entity_type, "observations": observations}
+    relations = graph.named_relations().order_by("identity")
+    triples = relations.values_list("source_name", "target_name", "relation_type")
+    for source, target, relation_type in triples.iterator(ROWS_PER_FETCH):
+        yield {"type": "relation", "from": source, "to": target, "relationType": relation_type}

@@ -1,0 +1,83 @@
+"""Applies one change of a full export, through the same code that made it."""
+
+from datetime import datetime
+from typing import Any
+
+from graph.access import Actor
+from graph.errors import InvalidInput, LooksLikeSecret
+from graph.models import Change, EntityVersion, SecretPolicy, Version
+from graph.reads.diffs import VERSION_MODELS
+from graph.transfer.full.lines import DeletionLine, VersionLine
+from graph.writes.draft import Draft
+
+BATCH_ROWS = 500
+MODELS: dict[str, type[Version]] = {model.NOUN: model for model in VERSION_MODELS}
+
+
+class Replay(Draft):
+    """A change that keeps the time at which it was first applied."""
+
+    def __init__(self, actor: Actor, change: Change, applied_at: datetime) -> None:
+        super().__init__(actor, change)
+        self._applied_at = applied_at
+        self._batch: list[Any] = []
+
+    @property
+    def now(self) -> datetime:
+        return self._applied_at
+
+    def add(self, line: VersionLine | DeletionLine) -> None:
+        # Edits are saved together, since they may swap names.
+        is_full = len(self._batch) >= BATCH_ROWS and _step(line)[1] != "edited"
+        if self._batch and (is_full or _step(line) != _step(self._batch[0])):
+            self._flush()
+        self._batch.append(line)
+
+    def finish(self) -> None:
+        if self._batch:
+            self._flush()
+        if self.new_secret and self.space.secret_policy == SecretPolicy.HOLD:
+            raise LooksLikeSecret(
+                f"The file holds what looks like a credential ({self.new_secret}), which this space holds "
+                "for review. Import it into a space that only flags them.",
+                kind=self.new_secret,
+            )
+        self.commit(self.change.counts)
+
+    def _flush(self) -> None:
+        lines, self._batch = self._batch, []
+        noun, action = _step(lines[0])
+        latest = self._latest(MODELS[noun], {line.uid for line in lines})
+        live = [version for version in latest.values() if version.retired_by_id is None]
+        if len(live) != (0 if action == "created" else len(lines)):
+            raise InvalidInput(f"not every {noun} can be {action} at this point of the history")
+        self.save(
+            make=[] if action == "deleted" else self._versions(MODELS[noun], lines, latest), retire=live
+        )
+
+    def _versions(
+        self, model: type[Version], lines: list[VersionLine], latest: dict[str, Version]
+    ) -> list[Version]:
+        columns = lines[0].ENTITY_COLUMNS
+        wanted = {getattr(line, field) for line in lines for field in columns}
+        entities = dict(
+            self.graph.versions(EntityVersion).filter(uid__in=wanted).values_list("uid", "identity")
+        )
+        if unknown := wanted - entities.keys():
+            raise InvalidInput(f"there is no entity with id {min(unknown)!r} at this point of the history")
+        return [
+            model(
+                identity_id=latest[line.uid].identity_id if line.uid in latest else None,
+                **{column: entities[getattr(line, field)] for field, column in columns.items()},
+                **line.model_dump(exclude={"type", "action", *columns}),
+            )
+            for line in lines
+        ]
+
+    def _latest(self, model: type[Version], uids: set[str]) -> dict[str, Version]:
+        versions = model.objects.filter(space=self.space, uid__in=uids)
+        return {version.uid: version for version in versions.order_by("uid", "-number").distinct("uid")}
+
+
+def _step(line: VersionLine | DeletionLine) -> tuple[str, str]:
+    return (line.noun, "deleted") if isinstance(line, DeletionLine) else (line.type, line.action)

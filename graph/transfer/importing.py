@@ -1,0 +1,59 @@
+"""Tells what a file is by its content, and imports it."""
+
+import json
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from graph.access import Actor
+from graph.errors import InvalidInput
+from graph.transfer.formats import json_values, markdown, sqlite
+from graph.transfer.formats.json_records import read_values
+from graph.transfer.formats.json_values import Value
+from graph.transfer.full import restoring
+from graph.transfer.loading import load
+from graph.transfer.records import Source, unreadable
+from graph.transfer.report import Report, Watcher
+
+SAMPLE_CHARACTERS = 4096
+UNWATCHED = Watcher()
+
+
+def import_path(
+    actor: Actor, path: Path, *, name: str = "", dry_run: bool = False, watcher: Watcher = UNWATCHED
+) -> Report:
+    """`name` is what its user calls the file, if `path` is a copy."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(len(sqlite.MAGIC))
+        if start == sqlite.MAGIC:
+            with sqlite.open_sqlite(path) as source:
+                return load(actor, source, dry_run=dry_run, watcher=watcher)
+        with path.open(encoding=json.detect_encoding(start), errors="surrogateescape") as text:
+            return _import_text(actor, text, name or path.name, dry_run=dry_run, watcher=watcher)
+    except UnicodeError:
+        raise unreadable("the file is not text") from None
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _import_text(actor: Actor, text: TextIO, name: str, *, dry_run: bool, watcher: Watcher) -> Report:
+    if json_values.looks_like_json(_rewound(text)):
+        if json_values.is_indented(_rewound(text)):
+            values = json_values.values_in(_rewound(text).read(), 1)
+        else:
+            values = json_values.line_by_line(_rewound(text))
+        first = list(islice(values, 1))
+        if first and isinstance(first[0], Value) and restoring.is_header(first[0].data):
+            return restoring.restore(actor, first[0], values, dry_run=dry_run, watcher=watcher)
+        source = Source("JSON", read_values(chain(first, values)))
+    elif markdown.looks_like_markdown(_rewound(text).read(SAMPLE_CHARACTERS), name):
+        source = Source("Markdown", markdown.read_markdown(_rewound(text).read(), name))
+    else:
+        raise unreadable("the file is in none of the formats that can be imported")
+    return load(actor, source, dry_run=dry_run, watcher=watcher)
+
+
+def _rewound(text: TextIO) -> TextIO:
+    text.seek(0)
+    return text

@@ -1,0 +1,73 @@
+"""The one loader: it stages a source's records, then merges them into the space as one change."""
+
+from uuid import uuid4
+
+from graph.access import Actor
+from graph.errors import Forbidden
+from graph.models import Role, SecretPolicy
+from graph.secrets import find_secret
+from graph.transfer.merging import Merge
+from graph.transfer.records import (
+    ObservationRecord,
+    Problem,
+    Remark,
+    Source,
+    unreadable,
+)
+from graph.transfer.report import Report, Watcher
+from graph.transfer.staging import Stage, staging
+from graph.writes.operation import drafting, needs_review
+
+OPERATION = "import"
+RECORDS_PER_NOTICE = 1000
+SECRET_CAUSES = {
+    SecretPolicy.REFUSE: "which this space refuses",
+    SecretPolicy.HOLD: "which this space holds for review. Send it with `remember` to have it reviewed",
+}
+
+
+def load(actor: Actor, source: Source, *, dry_run: bool, watcher: Watcher) -> Report:
+    check_may_import(actor)
+    report = Report(source.format, dry_run)
+    with staging(uuid4()) as stage:
+        _stage(actor, source, stage, report, watcher)
+        with drafting(actor, OPERATION, uid=stage.operation_id) as draft:
+            check_may_import(draft.actor)  # review may have been turned on meanwhile
+            merge = Merge(draft, watcher)
+            merge.plan(report)
+            if report.counts and not dry_run:
+                draft.change.details = {"format": source.format}
+                merge.store(report)
+                report.change = draft.change
+    return report
+
+
+def check_may_import(actor: Actor) -> None:
+    actor.require(Role.WRITER)
+    if needs_review(actor):
+        raise Forbidden(
+            "This agent's writes are reviewed, and an import cannot wait for review. "
+            "Ask a person to import the file in the admin."
+        )
+
+
+def _stage(actor: Actor, source: Source, stage: Stage, report: Report, watcher: Watcher) -> None:
+    policy = SecretPolicy(actor.space.secret_policy)
+    read = 0
+    for entry in source.entries:
+        if isinstance(entry, Remark):
+            report.warn(entry.text)
+        elif isinstance(entry, Problem):
+            report.leave_out(entry, watcher)
+        else:
+            secret = find_secret(entry.record.text) if isinstance(entry.record, ObservationRecord) else ""
+            if secret and policy in SECRET_CAUSES:
+                cause = f"looks like a credential ({secret}), {SECRET_CAUSES[policy]}"
+                report.leave_out(Problem(entry.where, cause), watcher)
+            else:
+                stage.add(entry.record, secret)
+            if (read := read + 1) % RECORDS_PER_NOTICE == 0:
+                watcher.progress("Reading", read, None)
+    if report.problems and not read:
+        raise unreadable(f"no record could be read ({report.problems[0]})")
+    stage.finish()

@@ -1,0 +1,40 @@
+"""Shows an import in a terminal."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from graph.transfer.records import Problem
+from graph.transfer.report import Watcher
+
+
+class ProgressBar(Watcher):
+    def __init__(self, bar: Progress) -> None:
+        self._bar = bar
+        self._step = ""
+
+    def progress(self, step: str, done: int, total: int | None) -> None:
+        if step != self._step:
+            for task in self._bar.task_ids:
+                self._bar.remove_task(task)
+            self._step, self._task = step, self._bar.add_task(step, total=total)
+        self._bar.update(self._task, completed=done)
+
+    def problem(self, problem: Problem) -> None:
+        self._bar.console.out(printable(str(problem)), highlight=False)
+
+
+@contextmanager
+def watching() -> Iterator[Watcher]:
+    """Problems go to stderr as they are met, above a bar if that is a terminal."""
+    console = Console(stderr=True)
+    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        yield ProgressBar(bar)
+
+
+def printable(text: str) -> str:
+    """A file's own words must not reach the terminal as escape sequences."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
