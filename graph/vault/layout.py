@@ -52,17 +52,10 @@ class NewNote(Input):
 def parse_note(path: str, content: str, tags: Sequence[str] = ()) -> NewNote:
     """A note from a file's content. Its tags are those given, the front matter's and the body's."""
     properties, body = markdown.split(content)
-    listed = [tag.removeprefix("#") for tag in markdown.as_list(properties.pop("tags", None))]
+    found = markdown.tags(properties, body)
+    properties.pop("tags", None)
     with translating_errors():
-        return NewNote(
-            path=path, text=body, tags=[*tags, *listed, *markdown.inline_tags(body)], properties=properties
-        )
-
-
-def render_note(note: ObservationVersion) -> str:
-    inline = markdown.inline_tags(note.text)
-    tags = [tag for tag in note.tags if tag not in inline]
-    return markdown.join(properties_of(note) | ({"tags": tags} if tags else {}), note.text)
+        return NewNote(path=path, text=body, tags=[*tags, *found], properties=properties)
 
 
 def title_of(path: str) -> str:

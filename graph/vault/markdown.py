@@ -4,6 +4,8 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)(?:\r?\n)?", re.DOTALL | re.MULTILINE)
 FENCED_CODE = re.compile(r"^[ \t]*(`{3,}+|~{3,}+).*?(?:^[ \t]*\1|\Z)", re.DOTALL | re.MULTILINE)
 INLINE_CODE = re.compile(r"`[^`\n]*`")
@@ -40,14 +42,20 @@ def links(body: str) -> list[str]:
     return list(dict.fromkeys(titles))
 
 
+def tags(properties: dict[str, Any], body: str) -> list[str]:
+    listed = [tag.removeprefix("#") for tag in as_list(properties.get("tags"))]
+    return list(dict.fromkeys([*listed, *inline_tags(body)]))
+
+
 def inline_tags(body: str) -> list[str]:
     return list(dict.fromkeys(tag for tag in TAG.findall(_prose(body)) if not tag.isdecimal()))
 
 
 def as_list(value: object) -> list[str]:
     """A property such as `tags`, which people write as a list or with commas."""
-    items = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else [value]
-    return [str(item).strip() for item in items if item is not None and str(item).strip()]
+    if isinstance(value, list):
+        return [str(item) for item in value if item is not None]
+    return [] if value is None else [item.strip() for item in str(value).split(",") if item.strip()]
 
 
 def _prose(body: str) -> str:
@@ -56,7 +64,6 @@ def _prose(body: str) -> str:
 
 def _load(front_matter: str) -> dict[str, Any] | None:
     import yaml  # slow to import, and the MCP handshake loads this module
-    from pydantic_core import to_jsonable_python
 
     try:
         # An alias can unfold a few lines into gigabytes.

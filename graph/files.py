@@ -1,0 +1,29 @@
+"""Reading and writing the files that people edit."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from uuid import uuid4
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, with or without a BOM, or UTF-16. Raises UnicodeDecodeError."""
+    return data.decode(json.detect_encoding(data))
+
+
+def replace_file(path: Path, data: bytes, *, mode: int | None = None) -> None:
+    """Write all of it or nothing. With no `mode`, a file that exists keeps its permissions."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid4().hex}.tmp")
+    try:
+        draft.touch(mode or 0o666)
+        if mode is None and path.exists():
+            shutil.copymode(path, draft)
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

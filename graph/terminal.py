@@ -1,0 +1,14 @@
+"""Shows stored text in a terminal, which it must not be able to control."""
+
+import re
+
+# Control characters but the tab and the line feed, and those that reorder the text around them.
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def on_one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
