@@ -27,7 +27,8 @@ def join(properties: dict[str, Any], body: str) -> str:
 
     if not properties and not FRONT_MATTER.match(body):
         return body
-    return f"---\n{yaml.safe_dump(properties, allow_unicode=True, sort_keys=False)}---\n\n{body}"
+    readable = "\\x85" not in ascii(properties)  # unless it is escaped, YAML reads U+0085 as a line break
+    return f"---\n{yaml.safe_dump(properties, allow_unicode=readable, sort_keys=False)}---\n\n{body}"
 
 
 def links(body: str) -> list[str]:

@@ -216,7 +216,7 @@ def test_each_bad_file_is_reported_and_the_rest_go_in(owner, folder, tmp_path):
 
 
 def test_no_name_or_path_leaves_the_folder(owner, folder, tmp_path):
-    awkward = ["../../up", str(tmp_path / "abs"), "..", ".obsidian", "a\\b", "CON", "", "é" * 500, "ab", "AB"]
+    awkward = ["../../up", str(tmp_path / "abs"), "..", ".obsidian", "a\\b", "CON", " ", "é" * 500, "ab", "AB"]
     for name in awkward:
         create(owner, name, "A fact")
         memories = [
