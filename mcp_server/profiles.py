@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from graph.budget import GRAPH_REPLY_TOKENS
 from graph.errors import InvalidInput
 from mcp_server.errors import UnknownTool
-from mcp_server.families import core, memento, official, triepod
+from mcp_server.families import core, mem0, memento, notes, official, triepod
 from mcp_server.tool import Family, Tool
 
-FAMILIES = (core.family, official.family, triepod.family, memento.family)
+FAMILIES = (core.family, official.family, triepod.family, memento.family, mem0.family, notes.family)
 
 
 def tools_of(*families: Family) -> dict[str, Tool]:
@@ -42,6 +42,8 @@ PROFILES = {
             extends_existing_entities=True,
         ),
         Profile("memento", tools_of(official.family, memento.family), shows_versions=True),
+        Profile("mem0", tools_of(mem0.family)),
+        Profile("notes", tools_of(notes.family)),
         Profile("all", TOOLS),
     )
 }

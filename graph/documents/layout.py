@@ -7,13 +7,48 @@ from datetime import datetime
 from pathlib import PureWindowsPath
 from typing import Any
 
-from graph.inputs import NewMemory
-from graph.limits import NAME_CHARACTERS
+from django.db.models import Q
+from pydantic import ValidationError
+
+from graph.inputs import Input, NewMemory
+from graph.limits import NAME_CHARACTERS, Name, Tags
 from graph.models import Kind, ObservationVersion
 
 CODE = "code"
 NOTE = "note"
 PROJECT = "project"
+DOCUMENT_KINDS = [Kind.DOCUMENT, Kind.NOTE]  # a vault note is also a document, of the type note
+
+
+class SessionState(Input):
+    project_path: str
+    active_files: list[str] = []
+    context: dict[str, Any] = {}
+
+
+class DocumentFilter(Input):
+    doc_type: Name | None = None
+    project: Name | None = None
+    tags: Tags | None = None  # any of them
+
+    @property
+    def condition(self) -> Q:
+        condition = Q(kind__in=DOCUMENT_KINDS)
+        if self.doc_type:
+            typed = Q(metadata__contains={"type": self.doc_type})
+            condition &= typed | Q(kind=Kind.NOTE) if self.doc_type == NOTE else typed
+        if self.project:
+            condition &= Q(metadata__contains={"project": self.project})
+        return condition & Q(tags__overlap=self.tags) if self.tags else condition
+
+    def covers(self, document: ObservationVersion) -> bool:
+        """The same test, for a document that is not in the database."""
+        return (
+            document.kind in DOCUMENT_KINDS
+            and (not self.doc_type or self.doc_type == type_of(document))
+            and (not self.project or self.project == project_of(document))
+            and (not self.tags or not set(self.tags).isdisjoint(document.tags))
+        )
 
 
 def new_document(
@@ -68,8 +103,15 @@ def new_session(
     )
 
 
+def state_of(session: ObservationVersion) -> SessionState:
+    """If someone has reworded it into something else, that text is its context."""
+    try:
+        return SessionState.model_validate_json(session.text)
+    except ValidationError:
+        return SessionState(project_path=session.source, context={"text": session.text})
+
+
 def type_of(document: ObservationVersion) -> str:
-    """A vault note, which has no type of its own, is a note."""
     return str(document.metadata.get("type") or NOTE)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from datetime import datetime
-from typing import Any, NotRequired
+from typing import Any, Literal, NotRequired
 
 from django.db.models import Q
 from typing_extensions import TypedDict
@@ -14,6 +14,7 @@ from graph.models import Kind, ObservationVersion
 
 # A memory goes on the entity that the first of its labels names.
 ENTITY_TYPES = {"user_id": "person", "agent_id": "agent", "run_id": "run"}
+SPEAKER = ("actor_id", "role")
 
 
 class Scope(Input):
@@ -34,6 +35,16 @@ class Scope(Input):
     def condition(self) -> Q:
         """The memories that have all of these labels."""
         return Q(kind=Kind.MEM0, metadata__contains={"scope": self.labels})
+
+    def covers(self, memory: ObservationVersion) -> bool:
+        """The same test, for a memory that is not in the database."""
+        return memory.kind == Kind.MEM0 and self.labels.items() <= labels_of(memory).items()
+
+
+class Added(TypedDict):
+    id: str
+    memory: str
+    event: Literal["ADD", "NONE"]  # NONE if the scope already had it
 
 
 class Item(TypedDict):
@@ -72,7 +83,11 @@ def new_memory(
     )
 
 
-def item(memory: ObservationVersion) -> Item:
+def added(memory: ObservationVersion, *, duplicate: bool) -> Added:
+    return {"id": memory.uid, "memory": memory.text, "event": "NONE" if duplicate else "ADD"}
+
+
+def item(memory: ObservationVersion, score: float | None = None) -> Item:
     """A memory as Mem0 shows it."""
     edited = memory.number > 1
     own = memory.metadata.get("metadata")
@@ -84,6 +99,8 @@ def item(memory: ObservationVersion) -> Item:
         "created_at": memory.observed_at,
         "updated_at": memory.made_by.applied_at if edited else None,
     }
+    if score is not None:
+        shown["score"] = round(score, 4)
     return shown | labels_of(memory)  # type: ignore[no-any-return]
 
 
@@ -91,5 +108,5 @@ def labels_of(memory: ObservationVersion) -> dict[str, str]:
     """Its scope and speaker. Any writer can edit metadata, so only what has the right shape counts."""
     scope = memory.metadata.get("scope")
     found = {**memory.metadata, **(scope if isinstance(scope, dict) else {})}
-    names = (*ENTITY_TYPES, "actor_id", "role")
+    names = (*ENTITY_TYPES, *SPEAKER)
     return {name: found[name] for name in names if isinstance(found.get(name), str)}

@@ -14,8 +14,9 @@ from graph.reads.fitting import fit
 from graph.reads.subgraph import Node, Subgraph
 from graph.reads.summary import MOST_TYPES, Summary
 from graph.spool.files import Queued, waiting
+from graph.vault.layout import ENTITY_TYPE, NewNote, title_of
 from graph.writes.draft import derived_id
-from graph.writes.memories import DEFAULT_ENTITY, DEFAULT_ENTITY_TYPE, memory_id
+from graph.writes.memories import COPIED_FIELDS, DEFAULT_ENTITY, DEFAULT_ENTITY_TYPE, memory_id
 from graph.writes.operation import load_call
 from graph.writes.relations import WEIGHTS
 
@@ -95,7 +96,7 @@ class QueuedGraph:
     def _fold_remember(self, memories: list[NewMemory], relations: list[NewRelation] | None) -> None:
         for position, memory in enumerate(memories):
             home = self._fold_forget([memory.replaces or ""])
-            content = memory.model_dump(include={"tags", "source", "kind", "observed_at"}, exclude_none=True)
+            content = memory.model_dump(include=COPIED_FIELDS, exclude_none=True)
             name, uid = memory.entity or home or DEFAULT_ENTITY, memory_id(self._entry.uid, position)
             self._add(name, [memory.text], memory.entity_type or DEFAULT_ENTITY_TYPE, uid=uid, **content)
         self._fold_create_relations(relations or [])
@@ -125,6 +126,19 @@ class QueuedGraph:
 
     def _fold_delete_relations(self, relations: list[RelationKey]) -> None:
         self.relations = _without(self.relations, set(map(_key, relations)).__contains__)
+
+    def _fold_write_notes(self, notes: list[NewNote]) -> None:
+        for note in notes:
+            stored = [each for each in self.newest_first() if (each.kind, each.source) == (Kind.NOTE, note.path)]
+            self._fold_forget([each.uid for each in stored])
+            content = note.content
+            self._add(title_of(note.path), [content.pop("text")], ENTITY_TYPE, kind=Kind.NOTE, **content)
+
+    def _fold_delete_document(self, document_id: str) -> None:
+        self._fold_forget([document_id])
+
+    def _fold_delete_mem0_memory(self, memory_id: str) -> None:
+        self._fold_forget([memory_id])
 
     def _fold_forget(self, ids: list[str]) -> str | None:
         """Returns the entity of the last one that was here."""

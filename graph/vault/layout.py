@@ -8,13 +8,14 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Annotated, Any
+from uuid import UUID
 
 from pydantic import AfterValidator
 
 from graph.errors import translating_errors
 from graph.inputs import Input
 from graph.limits import NAME_CHARACTERS, Metadata, Source, Tags, Text
-from graph.models import ObservationVersion
+from graph.models import Kind, ObservationVersion
 from graph.vault import markdown
 
 ENTITY_TYPE = "note"
@@ -56,6 +57,10 @@ def parse_note(path: str, content: str, tags: Sequence[str] = ()) -> NewNote:
     properties.pop("tags", None)
     with translating_errors():
         return NewNote(path=path, text=body, tags=[*tags, *found], properties=properties)
+
+
+def note_key(path: str) -> UUID:
+    return ObservationVersion(kind=Kind.NOTE, source=path).duplicate_key()
 
 
 def title_of(path: str) -> str:

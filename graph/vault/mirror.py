@@ -12,7 +12,7 @@ from graph.curation.traces import Traces
 from graph.errors import GraphError, InvalidInput, translating_errors
 from graph.files import decode, replace_file
 from graph.folders import inside, require_local
-from graph.models import ObservationVersion, Space
+from graph.models import Kind, Space
 from graph.reads.snapshot import Snapshot
 from graph.vault.contents import File, files_of, note_file
 from graph.vault.manifest import Manifest, Seen, mirrored_folders, open_manifest
@@ -40,11 +40,14 @@ def export_folder(actor: Actor, folder: Path) -> Mirrored:
         return mirror.result
 
 
-def export_note(actor: Actor, folder: Path, note: ObservationVersion) -> Mirrored:
-    """Bring one note's file up to date."""
+def export_note(actor: Actor, folder: Path, uid: str) -> Mirrored:
+    """Write one note's file, or remove the file of a note or document that was deleted."""
     with _mirror_at(actor, folder) as mirror:
-        known = [path for path, seen in mirror.seen.items() if seen.id == note.uid]
-        mirror.update({known[0] if known else Paths().for_note(note.source, note.uid): note_file(note)})
+        known = [path for path, seen in mirror.seen.items() if seen.id == uid]
+        if note := Snapshot.of(actor).observations().filter(uid=uid, kind=Kind.NOTE).first():
+            mirror.update({known[0] if known else Paths().for_note(note.source, uid): note_file(note)})
+        else:
+            mirror.update({}, stale=known)
         return mirror.result
 
 

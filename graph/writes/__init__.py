@@ -1,8 +1,9 @@
 """Every write. Importing this package registers them all, which review and the spool rely on."""
 
 from graph.writes.entities import create_entities, delete_entities, delete_entities_by_id, edit_entities
+from graph.writes.mem0 import delete_mem0_memories, delete_mem0_memory, reset_mem0_memories, update_mem0_memory
 from graph.writes.memories import remember
-from graph.writes.notes import write_notes
+from graph.writes.notes import delete_document, write_notes
 from graph.writes.observations import (
     add_observations,
     delete_observations,
@@ -37,4 +38,9 @@ __all__ = [
     "remember",
     "update_relation",
     "write_notes",
+    "delete_document",
+    "delete_mem0_memories",
+    "delete_mem0_memory",
+    "reset_mem0_memories",
+    "update_mem0_memory",
 ]

@@ -1,14 +1,14 @@
-"""`write_notes`: store vault notes by their paths, and keep their links as relations."""
+"""Stores vault notes by their paths, keeps their links as relations, and deletes notes and documents."""
 
 from collections.abc import Collection, Sequence
-from uuid import UUID
 
 from django.db.models.functions import Lower
 
+from graph.documents.layout import DOCUMENT_KINDS
 from graph.inputs import NewRelation
-from graph.limits import Batch
+from graph.limits import Batch, Id
 from graph.models import Kind, ObservationVersion
-from graph.vault.layout import ENTITY_TYPE, LINK_TYPE, NewNote, links_of, title_of
+from graph.vault.layout import ENTITY_TYPE, LINK_TYPE, NewNote, links_of, note_key, title_of
 from graph.writes.draft import Draft
 from graph.writes.observations import authorship
 from graph.writes.operation import operation
@@ -20,6 +20,15 @@ from graph.writes.relations import store_relations
 def write_notes(draft: Draft, *, notes: Batch[NewNote]) -> list[ObservationVersion]:
     """Create each note, or replace the one at its path, which keeps its id and its history."""
     return store_notes(draft, notes)
+
+
+@operation()
+def delete_document(draft: Draft, *, document_id: Id) -> bool:
+    """Delete a document, or a note with its links. Returns whether there was one."""
+    doomed = list(draft.graph.observations().filter(uid=document_id, kind__in=DOCUMENT_KINDS))
+    draft.save(retire=doomed)
+    _update_links(draft, [note for note in doomed if note.kind == Kind.NOTE], [])
+    return bool(doomed)
 
 
 def store_notes(draft: Draft, notes: Sequence[NewNote]) -> list[ObservationVersion]:
@@ -43,15 +52,11 @@ def store_notes(draft: Draft, notes: Sequence[NewNote]) -> list[ObservationVersi
     return [after.get(note.path) or before[note.path] for note in notes]
 
 
-def note_key(path: str) -> UUID:
-    return ObservationVersion(kind=Kind.NOTE, source=path).duplicate_key()
-
-
 def _update_links(
     draft: Draft, replaced: Sequence[ObservationVersion], written: Sequence[ObservationVersion]
 ) -> None:
     """Notes in different folders can share a title, so a link goes only when none of them has it."""
-    owners = {note.entity_id for note in written}
+    owners = {note.entity_id for note in [*replaced, *written]}
     current = draft.graph.observations().filter(kind=Kind.NOTE, entity__in=owners).order_by("identity")
     had, has = _links(draft, replaced), _links(draft, list(current))
     names = draft.graph.names_of(owners)

@@ -1,0 +1,40 @@
+"""Mem0's edits and deletes, which reach only Mem0's memories. It adds through `remember`."""
+
+from django.db.models import Q
+
+from graph.inputs import ObservationEdit
+from graph.limits import FilledText, Id, Metadata
+from graph.mem0.layout import Scope
+from graph.mem0.reads import live_memory
+from graph.models import Kind, Role
+from graph.writes.draft import Draft
+from graph.writes.observations import edit_observations
+from graph.writes.operation import operation
+
+
+@operation()
+def update_mem0_memory(
+    draft: Draft, *, memory_id: Id, text: FilledText | None = None, metadata: Metadata | None = None
+) -> None:
+    memory = live_memory(draft.graph, memory_id)
+    stored = memory.metadata if metadata is None else memory.metadata | {"metadata": metadata}
+    edit_observations.body(draft, edits=[ObservationEdit(id=memory_id, text=text or memory.text, metadata=stored)])
+
+
+@operation()
+def delete_mem0_memory(draft: Draft, *, memory_id: Id) -> None:
+    draft.save(retire=[live_memory(draft.graph, memory_id)])
+
+
+@operation()
+def delete_mem0_memories(draft: Draft, *, scope: Scope) -> None:
+    _delete(draft, scope.condition)
+
+
+@operation(Role.CURATOR)
+def reset_mem0_memories(draft: Draft) -> None:
+    _delete(draft, Q(kind=Kind.MEM0))
+
+
+def _delete(draft: Draft, condition: Q) -> None:
+    draft.save(retire=list(draft.graph.observations().filter(condition).defer("text", "metadata")))

@@ -1,0 +1,92 @@
+"""The Mem0 bridge's four tools."""
+
+from typing import Annotated
+
+from typing_extensions import TypedDict
+
+from graph import spool, writes
+from graph.access import Actor
+from graph.limits import FilledText, Id, Metadata, Name, Query
+from graph.mem0 import reads
+from graph.mem0.layout import Added, Item, Scope, added, item, new_memory
+from graph.writes.memories import memory_id
+from mcp_server.context import Context
+from mcp_server.tool import DELETES, READS, WRITES, Family, about, as_json
+
+family = Family("The Mem0 bridge")
+
+UserId = Annotated[Name | None, about("Whose memories. Leave it out for the default user.")]
+
+
+class AddedMemories(TypedDict):
+    results: list[Added]
+
+
+class Memories(TypedDict):
+    results: list[Item]
+
+
+class Message(TypedDict):
+    message: str
+
+
+@family.tool(WRITES, text=lambda result: f"Memory added successfully:\n{as_json(result)}")
+def add_memory(
+    context: Context,
+    content: Annotated[FilledText, about("One fact that makes sense on its own. It is stored as given.")],
+    user_id: UserId = None,
+    metadata: Metadata | None = None,
+) -> AddedMemories:
+    """Store a memory for a user."""
+    memory = new_memory(content, _scope(context, user_id), metadata=metadata, role="user")
+    call = writes.remember.prepare(memories=[memory])
+    if (result := context.write(call)) is None:
+        return {"results": [{"id": memory_id(call.uid, 0), "memory": content, "event": "ADD"}]}
+    return {"results": [added(each.observation, duplicate=each.duplicate) for each in result.memories]}
+
+
+@family.tool(READS, text=lambda result: f"Search results:\n{as_json(result)}")
+def search_memories(
+    context: Context,
+    query: Query,
+    user_id: UserId = None,
+    limit: Annotated[int, about("At most this many.", ge=1, le=reads.MOST_FOUND)] = 10,
+) -> Memories:
+    """Search one user's memories by meaning and by words. The best come first."""
+    scope = _scope(context, user_id)
+
+    def stored(actor: Actor) -> list[Item]:
+        found, notice = reads.search_memories(actor, query=query, scope=scope, limit=limit)
+        context.warn(notice)
+        return found
+
+    def queued(graph: spool.QueuedGraph) -> list[Item]:
+        return [item(each, score) for each, score in graph.ranked(query) if scope.covers(each)][:limit]
+
+    return {"results": context.read(stored, queued)}
+
+
+@family.tool(READS, text=lambda result: f"Retrieved {len(result['results'])} memories:\n{as_json(result['results'])}")
+def get_memories(
+    context: Context,
+    user_id: UserId = None,
+    limit: Annotated[int, about("At most this many.", ge=1, le=reads.MOST_LISTED)] = 100,
+) -> Memories:
+    """List one user's memories, newest first."""
+    scope = _scope(context, user_id)
+    listed = context.read(
+        lambda actor: reads.list_memories(actor, scope=scope, limit=limit),
+        lambda queued: [item(each) for each in queued.newest_first() if scope.covers(each)][:limit],
+    )
+    return {"results": listed}
+
+
+@family.tool(DELETES, text=lambda result: f"Memory deleted successfully:\n{as_json(result)}")
+def delete_memory(context: Context, memory_id: Id) -> Message:
+    """Delete a memory by its id. A curator can undo it."""
+    context.write(writes.delete_mem0_memory.prepare(memory_id=memory_id))
+    return {"message": "Memory deleted successfully"}
+
+
+def _scope(context: Context, user_id: str | None) -> Scope:
+    return Scope(user_id=user_id or context.variable("DEFAULT_USER_ID", profile="mem0") or "default")
