@@ -1,6 +1,7 @@
 """What a tool gets besides its arguments: the actor, the ways to read and write, and the reply's warnings."""
 
 import time
+import os
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -63,6 +64,10 @@ class Context:
                 if isinstance(identity, LocalOwner)
                 else identity.using(self.client)
             )
+
+    def variable(self, name: str, *, profile: str) -> str:
+        """A replaced system's own environment variable, which counts only under that system's profile."""
+        return os.environ.get(name, "") if self.profile.name == profile else ""
 
     def warn(self, *warnings: str) -> None:
         """Tell the model, in the result's `warnings` and in a second text block."""

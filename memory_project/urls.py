@@ -8,6 +8,7 @@ urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index"), name="home"),
     path("admin/", site.urls),
     path("api/", include("api.urls")),
+    path("mem0/", include("api.mem0.urls")),
     path("signin/<token>/", sign_in, name="signin"),
     path("", include("api.oauth.urls")),
 ]

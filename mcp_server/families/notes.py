@@ -17,12 +17,13 @@ from graph.vault.layout import NotePath, parse_note
 from graph.writes.memories import memory_id
 from mcp_server.context import Context
 from mcp_server.families import notes_shapes as shapes
-from mcp_server.tool import DELETES, OVERWRITES, READS, WRITES, Family, about
+from mcp_server.tool import DELETES, READS, WRITES, Family, about
 
 family = Family("Claude Code++")
 
 MOST_RESULTS = 100
 BACKEND = "postgres"
+OVERWRITES = DELETES  # destructive, and safe to repeat
 
 DocumentType = Literal["code", "note", "conversation", "reference"]
 Folder = Literal["notes", "code", "conversations", "references", "daily"]
