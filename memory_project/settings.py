@@ -148,6 +148,7 @@ USE_TZ = True
 
 # REST
 
+MEMORY_MEM0_PATH_TOKENS = env.bool("MEMORY_MEM0_PATH_TOKENS", False)
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "api.authentication.BearerAuthentication",

@@ -76,6 +76,16 @@ class ObservationVersion(Version):
             ),
             substring_index("text", "observation_substring"),
             GinIndex(fields=["tags"], condition=LIVE & ~Q(tags=[]), name="observation_by_tag"),
+            # Documents, sessions and a note by its path, among any number of facts.
+            models.Index(
+                fields=["space", "kind", "key"], condition=LIVE & ~Q(kind=Kind.FACT), name="observation_by_kind"
+            ),
+            GinIndex(
+                fields=["metadata"],
+                opclasses=["jsonb_path_ops"],
+                condition=LIVE & Q(kind=Kind.MEM0),
+                name="observation_by_mem0_scope",
+            ),
             # Each of these lists a few rows of a large space, for the briefing and the dashboard.
             models.Index(fields=["space"], condition=LIVE & Q(pinned=True), name="observation_pinned"),
             models.Index(fields=["space"], condition=LIVE & Q(disputed=True), name="observation_disputed"),
