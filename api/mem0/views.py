@@ -69,7 +69,9 @@ class Reset(Mem0View):
 
 class Configure(Mem0View):
     def post(self, _request: Request, **_: str) -> Response:
-        return Response({"message": "Nothing was changed: Commonplace takes its settings from its environment."})
+        return Response(
+            {"message": "Nothing was changed: Commonplace takes its settings from its environment."}
+        )
 
 
 class BridgeMemories(Adding):
@@ -97,8 +99,12 @@ def health(_request: HttpRequest, **_: str) -> JsonResponse:
         with translating_errors(), connection.cursor() as cursor:
             cursor.execute("SELECT")
     except GraphError:
-        return JsonResponse({"status": "unavailable", "db_connected": False}, status=HTTPStatus.SERVICE_UNAVAILABLE)
-    return JsonResponse({"status": "ok", "db_connected": True, "stores": {"vector": "pgvector", "graph": "postgres"}})
+        return JsonResponse(
+            {"status": "unavailable", "db_connected": False}, status=HTTPStatus.SERVICE_UNAVAILABLE
+        )
+    return JsonResponse(
+        {"status": "ok", "db_connected": True, "stores": {"vector": "pgvector", "graph": "postgres"}}
+    )
 
 
 @csrf_exempt

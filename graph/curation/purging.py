@@ -10,13 +10,13 @@ from django.db.models import Min, Q
 from graph import limits, search
 from graph.access import Actor
 from graph.curation.review import require_trusted_curator
-from graph.curation.signals import purged
 from graph.curation.traces import Doomed, Traces
 from graph.errors import InvalidInput, NotFound
 from graph.models import Change, LiveName, MissedQuery, Role, Scan, Space, Status, Suggestion
 from graph.reads.checked import checked
 from graph.reads.history import change_diffs
 from graph.search import indexing
+from graph.signals import purged
 from graph.writes.draft import Draft
 from graph.writes.operation import drafting
 

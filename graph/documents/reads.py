@@ -73,7 +73,9 @@ def list_sessions(actor: Actor) -> list[ObservationVersion]:
 def stats(actor: Actor) -> Stats:
     everything = documents(actor)
     stored, notes = everything.filter(kind=Kind.DOCUMENT), everything.filter(kind=Kind.NOTE)
-    folders = Counter(path.rpartition("/")[0].partition("/")[0] for path in notes.values_list("source", flat=True))
+    folders = Counter(
+        path.rpartition("/")[0].partition("/")[0] for path in notes.values_list("source", flat=True)
+    )
     return Stats(
         by_type=_counted(stored, F("metadata__type"), otherwise=NOTE),
         by_project=_counted(stored, F("metadata__project"), otherwise=""),

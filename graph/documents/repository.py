@@ -34,7 +34,9 @@ def import_repository(
             data = read_file(folder, path)
             if b"\0" not in data and (text := data.decode("utf-8-sig").replace("\r\n", "\n")).strip():
                 check_for_secret(actor.space, text)
-                files[code_file_id(project=project, path=path)] = new_code_file(text, project=project, path=path)
+                files[code_file_id(project=project, path=path)] = new_code_file(
+                    text, project=project, path=path
+                )
     result.files = len(files) + len(result.problems)
     unread = {path for path, _ in result.problems}
     with result.writing(actor, "import_repository", dry_run=dry_run) as draft:

@@ -1,4 +1,4 @@
-"""Finds documents by ranked search, code also by a piece of an identifier, and either by a regular expression."""
+"""Finds documents by ranked search or a regular expression, and code also by part of an identifier."""
 
 import re
 from dataclasses import dataclass, replace
@@ -53,7 +53,9 @@ def search_documents(
     if method == "regex":
         exact, ranked, notice = _by_regex(documents(actor, filters), query, limit), [], ""
     else:
-        exact = [] if method == "semantic" else _by_identifier(documents(actor, filters), query.strip(), limit)
+        exact = (
+            [] if method == "semantic" else _by_identifier(documents(actor, filters), query.strip(), limit)
+        )
         ranked, notice = _ranked(actor, query, method, filters, limit, count_reads=not exact)
     best = sorted(_combined(exact, ranked), key=lambda match: -match.score)[:limit]
     tiers = tiers_of([match.document for match in best])
@@ -117,13 +119,20 @@ def _matching(
 ) -> list[Match]:
     """Newest first. Postgres runs the pattern, so the statement limit ends one that takes too long."""
     by_line = Value("n")  # so that ^ and $ match at each line, as in grep
-    position = Func(F("text"), Value(pattern), 1, 1, 0, by_line, function="regexp_instr", output_field=IntegerField())
+    position = Func(
+        F("text"), Value(pattern), 1, 1, 0, by_line, function="regexp_instr", output_field=IntegerField()
+    )
     before = Substr("text", 1, F("position") - 1)
     found = (
         candidates.annotate(position=position)
         .filter(position__gt=0)
         .annotate(
-            excerpt=Substr("text", Greatest(F("position") - LEAD_CHARACTERS, 1), EXCERPT_CHARACTERS, output_field=TextField()),
+            excerpt=Substr(
+                "text",
+                Greatest(F("position") - LEAD_CHARACTERS, 1),
+                EXCERPT_CHARACTERS,
+                output_field=TextField(),
+            ),
             line=Func(before, Value("\n"), function="regexp_count", output_field=IntegerField()) + 1,
         )
     )

@@ -78,7 +78,9 @@ class ObservationVersion(Version):
             GinIndex(fields=["tags"], condition=LIVE & ~Q(tags=[]), name="observation_by_tag"),
             # Documents, sessions and a note by its path, among any number of facts.
             models.Index(
-                fields=["space", "kind", "key"], condition=LIVE & ~Q(kind=Kind.FACT), name="observation_by_kind"
+                fields=["space", "kind", "key"],
+                condition=LIVE & ~Q(kind=Kind.FACT),
+                name="observation_by_kind",
             ),
             GinIndex(
                 fields=["metadata"],

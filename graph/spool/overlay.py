@@ -129,7 +129,9 @@ class QueuedGraph:
 
     def _fold_write_notes(self, notes: list[NewNote]) -> None:
         for note in notes:
-            stored = [each for each in self.newest_first() if (each.kind, each.source) == (Kind.NOTE, note.path)]
+            stored = [
+                each for each in self.newest_first() if (each.kind, each.source) == (Kind.NOTE, note.path)
+            ]
             self._fold_forget([each.uid for each in stored])
             content = note.content
             self._add(title_of(note.path), [content.pop("text")], ENTITY_TYPE, kind=Kind.NOTE, **content)

@@ -29,7 +29,9 @@ def import_folder(actor: Actor, folder: Path, *, dry_run: bool = False) -> Folde
             with result.reading(path):
                 data, seen = read_file(folder, path), manifest.files.get(path)
                 if not (seen and seen.matches(data)):
-                    edited.append(Edited(path, data, parse_page(_text(actor, data), seen and seen.kind), seen))
+                    edited.append(
+                        Edited(path, data, parse_page(_text(actor, data), seen and seen.kind), seen)
+                    )
         if not result.files:
             raise InvalidInput(f"{folder} holds no Markdown notes.")
         with result.writing(actor, "import_folder", dry_run=dry_run) as draft:

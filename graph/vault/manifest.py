@@ -48,7 +48,9 @@ def open_manifest(space: Space, folder: Path) -> Iterator[Manifest]:
     file = home / f"{_digest(os.fsencode(folder))}.json"
     with (home / "lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        manifest = Manifest.model_validate_json(file.read_bytes()) if file.exists() else Manifest(folder=folder)
+        manifest = (
+            Manifest.model_validate_json(file.read_bytes()) if file.exists() else Manifest(folder=folder)
+        )
         try:
             yield manifest
         finally:

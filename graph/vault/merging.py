@@ -164,7 +164,11 @@ class Merge:
         if file.seen and not records:
             raise Conflict(BOTH_CHANGED)
         facts = _facts_by_key(records) if records else {}
-        stored = records.page.parts | {key: Fact(fact.text).digest for key, fact in facts.items()} if records else {}
+        stored = (
+            records.page.parts | {key: Fact(fact.text).digest for key, fact in facts.items()}
+            if records
+            else {}
+        )
         changed, dropped = file.changes(stored)
         name = records.entity.name if records else page.name
         plan = self._header(file, page, records) if EntityPage.KIND in changed else Plan()
@@ -183,7 +187,9 @@ class Merge:
             gone = (facts[key] for key in sorted(dropped & facts.keys()))
             plan.dropped_facts = [fact for fact in gone if Fact(fact.text).key not in retyped]
             plan.dropped_relations = [
-                each for each in records.relations if Link(each.relation_type, each.target_name).key in dropped
+                each
+                for each in records.relations
+                if Link(each.relation_type, each.target_name).key in dropped
             ]
         return plan
 
@@ -194,7 +200,8 @@ class Merge:
         if records is None:
             aliases = EntityEdit(id="", aliases=page.aliases).aliases
             return Plan(
-                entities=[NewEntity(name=page.name, **fields)], aliases={page.name: aliases} if aliases else {}
+                entities=[NewEntity(name=page.name, **fields)],
+                aliases={page.name: aliases} if aliases else {},
             )
         if not file.seen:  # It may be an old copy, which must not undo a rename or a merge.
             return Plan()
@@ -219,4 +226,6 @@ def _home(memory: NewMemory) -> str:
 
 def _facts_by_key(records: EntityRecords) -> dict[str, ObservationVersion]:
     """A line that was typed in and imported has no id until the next mirror, so it is known by its text."""
-    return {key: fact for fact in records.facts for key in (Fact(fact.text, fact.uid).key, Fact(fact.text).key)}
+    return {
+        key: fact for fact in records.facts for key in (Fact(fact.text, fact.uid).key, Fact(fact.text).key)
+    }

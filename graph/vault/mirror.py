@@ -162,4 +162,6 @@ def _already_says(data: bytes, file: File) -> bool:
     """A note that only spells its front matter or its line ends differently is left as its owner wrote it."""
     if data == file.content.encode():
         return True
-    return isinstance(file.page, NotePage) and parse_page(decode(data), NotePage.KIND).parts == file.page.parts
+    return (
+        isinstance(file.page, NotePage) and parse_page(decode(data), NotePage.KIND).parts == file.page.parts
+    )

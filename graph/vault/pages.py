@@ -86,7 +86,9 @@ class DocumentPage:
         uid, doc_type, source, project = (_text(front, name) for name in ("id", "type", "source", "project"))
         fenced = FENCED.fullmatch(body) if doc_type == CODE else None
         tags, properties = markdown.as_list(front.get("tags")), without(front, cls.FIELDS)
-        return cls(uid, doc_type or NOTE, source, project, tags, properties, fenced["code"] if fenced else body)
+        return cls(
+            uid, doc_type or NOTE, source, project, tags, properties, fenced["code"] if fenced else body
+        )
 
 
 @dataclass(frozen=True)

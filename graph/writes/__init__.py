@@ -1,7 +1,12 @@
 """Every write. Importing this package registers them all, which review and the spool rely on."""
 
 from graph.writes.entities import create_entities, delete_entities, delete_entities_by_id, edit_entities
-from graph.writes.mem0 import delete_mem0_memories, delete_mem0_memory, reset_mem0_memories, update_mem0_memory
+from graph.writes.mem0 import (
+    delete_mem0_memories,
+    delete_mem0_memory,
+    reset_mem0_memories,
+    update_mem0_memory,
+)
 from graph.writes.memories import remember
 from graph.writes.notes import delete_document, write_notes
 from graph.writes.observations import (
@@ -25,8 +30,11 @@ __all__ = [
     "add_observations",
     "create_entities",
     "create_relations",
+    "delete_document",
     "delete_entities",
     "delete_entities_by_id",
+    "delete_mem0_memories",
+    "delete_mem0_memory",
     "delete_observations",
     "delete_observations_by_id",
     "delete_relations",
@@ -36,11 +44,8 @@ __all__ = [
     "edit_relations",
     "forget",
     "remember",
-    "update_relation",
-    "write_notes",
-    "delete_document",
-    "delete_mem0_memories",
-    "delete_mem0_memory",
     "reset_mem0_memories",
     "update_mem0_memory",
+    "update_relation",
+    "write_notes",
 ]

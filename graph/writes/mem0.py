@@ -18,7 +18,9 @@ def update_mem0_memory(
 ) -> None:
     memory = live_memory(draft.graph, memory_id)
     stored = memory.metadata if metadata is None else memory.metadata | {"metadata": metadata}
-    edit_observations.body(draft, edits=[ObservationEdit(id=memory_id, text=text or memory.text, metadata=stored)])
+    edit_observations.body(
+        draft, edits=[ObservationEdit(id=memory_id, text=text or memory.text, metadata=stored)]
+    )
 
 
 @operation()

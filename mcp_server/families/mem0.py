@@ -66,7 +66,9 @@ def search_memories(
     return {"results": context.read(stored, queued)}
 
 
-@family.tool(READS, text=lambda result: f"Retrieved {len(result['results'])} memories:\n{as_json(result['results'])}")
+@family.tool(
+    READS, text=lambda result: f"Retrieved {len(result['results'])} memories:\n{as_json(result['results'])}"
+)
 def get_memories(
     context: Context,
     user_id: UserId = None,

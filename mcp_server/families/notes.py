@@ -1,4 +1,5 @@
 """Claude Code++'s ten tools: documents, saved sessions and the vault."""
+# ruff: noqa: A002  (`id` and `type` are the names that its clients send)
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -174,11 +175,20 @@ def memory_stats(context: Context) -> shapes.Statistics:
         "backend": BACKEND,
         "components": {"sqlite": True, "vault": True, "redis": True, "embedder": vectors.model != "off"},
         "health": "degraded" if vectors.failed else "healthy",
-        "sqlite": {"total_documents": stats.documents, "by_type": stats.by_type, "by_project": stats.by_project},
+        "sqlite": {
+            "total_documents": stats.documents,
+            "by_type": stats.by_type,
+            "by_project": stats.by_project,
+        },
         "vault": {"total_notes": stats.notes, "by_folder": stats.by_folder},
         "sessions": stats.sessions,
         "tiers": stats.by_tier,
-        "embeddings": {"model": vectors.model, "embedded": vectors.embedded, "waiting": vectors.waiting, "failed": vectors.failed},
+        "embeddings": {
+            "model": vectors.model,
+            "embedded": vectors.embedded,
+            "waiting": vectors.waiting,
+            "failed": vectors.failed,
+        },
     }
 
 
@@ -199,4 +209,6 @@ def _mirror(context: Context, uid: str) -> None:
         problems = [why for _, why in export_note(context.actor, Path(folder).expanduser(), uid).kept]
     except (GraphError, OSError) as error:
         problems = [str(error)]
-    context.warn(*(f"The memory has this change, but the file in Obsidian does not. {why}" for why in problems))
+    context.warn(
+        *(f"The memory has this change, but the file in Obsidian does not. {why}" for why in problems)
+    )

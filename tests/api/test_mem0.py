@@ -47,7 +47,13 @@ def test_a_memorys_life_on_mem0s_own_routes(mem0, slash):
 
     assert mem0("PUT", path + slash, {"text": "Likes coffee"}) == {"message": "Memory updated successfully"}
     item = mem0("GET", path + slash)
-    expected = {"memory": "Likes coffee", "user_id": "ann", "run_id": "r1", "actor_id": "Ann", "metadata": {"a": 1}}
+    expected = {
+        "memory": "Likes coffee",
+        "user_id": "ann",
+        "run_id": "r1",
+        "actor_id": "Ann",
+        "metadata": {"a": 1},
+    }
     assert item.items() >= expected.items()
     assert item["updated_at"] > item["created_at"]
     assert mem0("GET", f"/memories{slash}?user_id=ann") == {"results": [item]}
@@ -55,7 +61,9 @@ def test_a_memorys_life_on_mem0s_own_routes(mem0, slash):
     assert mem0("DELETE", path + slash) == {"message": "Memory deleted successfully"}
     assert added["id"] in mem0("GET", path, status=404)["detail"]
     history = mem0("GET", f"{path}/history{slash}")
-    assert [(each["event"], each["old_memory"], each["new_memory"], each["is_deleted"]) for each in history] == [
+    assert [
+        (each["event"], each["old_memory"], each["new_memory"], each["is_deleted"]) for each in history
+    ] == [
         ("ADD", None, "Likes tea", False),
         ("UPDATE", "Likes tea", "Likes coffee", False),
         ("DELETE", "Likes coffee", None, True),
@@ -129,7 +137,11 @@ def test_only_a_curator_resets_and_it_can_be_reverted(mem0, curator, stranger):
     assert (facts(curator), facts(stranger)) == ({"ann": ["A fact"]}, {"ann": ["Elsewhere"]})
     curation.revert(curator, changes=[curator.space.changes.latest("pk").uid])
     [item] = mem0("GET", "/v1/memories/ann")
-    assert [each["event"] for each in mem0("GET", f"/memories/{item['id']}/history")] == ["ADD", "DELETE", "ADD"]
+    assert [each["event"] for each in mem0("GET", f"/memories/{item['id']}/history")] == [
+        "ADD",
+        "DELETE",
+        "ADD",
+    ]
 
 
 def test_a_user_id_grants_nothing(mem0, stranger, reader):

@@ -21,7 +21,9 @@ def test_the_profile_lists_the_bridges_four_tools(client):
 
 
 def test_a_memory_is_added_listed_found_and_deleted_in_the_bridges_words(client):
-    prefix, _, body = client.texts("add_memory", content="Likes tea", metadata={"topic": "food"})[0].partition("\n")
+    prefix, _, body = client.texts("add_memory", content="Likes tea", metadata={"topic": "food"})[
+        0
+    ].partition("\n")
     [added] = json.loads(body)["results"]
     assert (prefix, added["memory"], added["event"]) == ("Memory added successfully:", "Likes tea", "ADD")
 
@@ -42,7 +44,9 @@ def test_a_memory_is_added_listed_found_and_deleted_in_the_bridges_words(client)
     prefix, _, body = client.texts("search_memories", query="tea")[0].partition("\n")
     assert (prefix, texts(json.loads(body))) == ("Search results:", ["Likes tea"])
 
-    assert client.texts("delete_memory", memory_id=added["id"])[0].startswith("Memory deleted successfully:\n")
+    assert client.texts("delete_memory", memory_id=added["id"])[0].startswith(
+        "Memory deleted successfully:\n"
+    )
     assert client.texts("get_memories") == ["Retrieved 0 memories:\n[]"]
     assert client.error("delete_memory", memory_id=added["id"])["name"] == "NOT_FOUND"
 
@@ -65,7 +69,8 @@ def test_one_users_search_never_returns_anothers(client, owner, embed):
 
 def test_the_same_text_is_stored_once_for_each_user(client):
     first, again, other = (
-        client.call("add_memory", content="Likes tea", user_id=user)["results"][0] for user in ("ann", "ann", "bob")
+        client.call("add_memory", content="Likes tea", user_id=user)["results"][0]
+        for user in ("ann", "ann", "bob")
     )
 
     assert again == first | {"event": "NONE"}

@@ -94,12 +94,17 @@ def test_semantic_search_finds_other_words_and_text_search_does_not(client, embe
 
     results = client.call("memory_search", query="vehicle maintenance", type="semantic")["results"]
 
-    assert [(each["source"], each["match_type"]) for each in results] == [("car", "semantic"), ("bills", "semantic")]
+    assert [(each["source"], each["match_type"]) for each in results] == [
+        ("car", "semantic"),
+        ("bills", "semantic"),
+    ]
     assert results[0]["score"] > results[1]["score"]
     assert found(client, "vehicle maintenance", type="text") == []
 
 
-@pytest.mark.parametrize("query", ["getUserById", "getuserbyid", "UserBy", "fetch_one_row", "tch_on", "db.fetch"])
+@pytest.mark.parametrize(
+    "query", ["getUserById", "getuserbyid", "UserBy", "fetch_one_row", "tch_on", "db.fetch"]
+)
 @pytest.mark.parametrize("method", ["text", "hybrid"])
 def test_code_is_found_across_projects_by_an_identifier_or_a_part(client, embed, query, method):
     add(client, HANDLER, "code", "users.py", project="shop")
@@ -138,7 +143,11 @@ def test_a_slow_regular_expression_ends_at_the_statement_limit(client):
     with connection.cursor() as cursor:
         cursor.execute("SET LOCAL statement_timeout = '500ms'")
 
-    error = client.error("memory_search", query=r"^(a*)(a*)(a*)(a*)\4\3\2\1\1\2\3\4[ab]{2}c?\1x?$(?<=\Sb)(?<!ab)|^(a*)(a*)(a*)\7\6\5.\5\6\7b\5$", type="regex")
+    error = client.error(
+        "memory_search",
+        query=r"^(a*)(a*)(a*)(a*)\4\3\2\1\1\2\3\4[ab]{2}c?\1x?$(?<=\Sb)(?<!ab)|^(a*)(a*)(a*)\7\6\5.\5\6\7b\5$",
+        type="regex",
+    )
 
     assert error["name"] == "QUERY_TIMEOUT"
 
@@ -201,7 +210,9 @@ def test_a_path_that_leaves_the_vault_is_refused(client, path):
     assert "path: must" in client.error("vault_read", path=path)["message"]
 
 
-def test_notes_appear_in_obsidians_folder_but_never_over_an_edit(client, connect, owner, writer, tmp_path, monkeypatch):
+def test_notes_appear_in_obsidians_folder_but_never_over_an_edit(
+    client, connect, owner, writer, tmp_path, monkeypatch
+):
     monkeypatch.setenv("OBSIDIAN_VAULT_PATH", str(tmp_path))
     connect(owner, "all").call("vault_write", path="other-profile", content="x")
     connect(writer, "notes").call("vault_write", path="not-local", content="x")

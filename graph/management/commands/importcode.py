@@ -29,6 +29,8 @@ class Command(BaseCommand):
             self.stderr.write(on_one_line(f"{path}: {why}"))
         counts = result.change.counts.get("observation", {}) if result.change else {}
         changes = ", ".join(f"{counts.get(each, 0):,} {each}" for each in ("created", "edited", "deleted"))
-        self.stdout.write(f"Files: {result.files:,} read, {changes}." + (" Nothing was saved." if dry_run else ""))
+        self.stdout.write(
+            f"Files: {result.files:,} read, {changes}." + (" Nothing was saved." if dry_run else "")
+        )
         if result.problems:
             raise CommandError(f"Files left out: {len(result.problems):,}.")

@@ -44,7 +44,9 @@ def note(actor, path, content):
 
 
 def contents(folder):
-    return {path.relative_to(folder).as_posix(): path.read_text() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(folder).as_posix(): path.read_text() for path in folder.rglob("*") if path.is_file()
+    }
 
 
 def edit(file, old, new):
@@ -216,11 +218,23 @@ def test_each_bad_file_is_reported_and_the_rest_go_in(owner, folder, tmp_path):
 
 
 def test_no_name_or_path_leaves_the_folder(owner, folder, tmp_path):
-    awkward = ["../../up", str(tmp_path / "abs"), "..", ".obsidian", "a\\b", "CON", " ", "é" * 500, "ab", "AB"]
+    awkward = [
+        "../../up",
+        str(tmp_path / "abs"),
+        "..",
+        ".obsidian",
+        "a\\b",
+        "CON",
+        " ",
+        "é" * 500,
+        "ab",
+        "AB",
+    ]
     for name in awkward:
         create(owner, name, "A fact")
         memories = [
-            {"entity": name, "kind": kind, "source": f"{name}.md", "text": kind} for kind in ("note", "document")
+            {"entity": name, "kind": kind, "source": f"{name}.md", "text": kind}
+            for kind in ("note", "document")
         ]
         writes.remember(owner, memories=memories)
 
@@ -286,7 +300,9 @@ def test_the_command_takes_its_folder_from_claude_code_plus_plus_variable(owner,
     assert list(contents(folder)) == [LEDGER]
 
 
-pieces = st.sampled_from([*"-* \n\t\r#^|[]%:'~/.aé\x85", "---", "## Relations", " ^cp-1", "[[a]]", "%20", ".md"])
+pieces = st.sampled_from(
+    [*"-* \n\t\r#^|[]%:'~/.aé\x85", "---", "## Relations", " ^cp-1", "[[a]]", "%20", ".md"]
+)
 texts = st.lists(pieces, max_size=8).map("".join)
 
 
