@@ -6,6 +6,7 @@ breaks on a space in the password or in MEMORY_HOME. Its pool also hands out dea
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, cast
 
 from django.conf import settings
 from kombu.transport import pgmq as kombu_pgmq
@@ -32,8 +33,15 @@ class _Pool(Pool):
             self.give_back(connection)
 
 
+class _Channel(kombu_pgmq.Channel):
+    def _new_queue(self, queue: str, **_: object) -> None:
+        """A migration made it. The stock channel would also make each publisher LISTEN, and never read."""
+
+
 class Transport(kombu_pgmq.Transport):
+    Channel = _Channel
+
     def _create_pgmq_client(self) -> PGMQueue:
-        client = PGMQueue(pool=_Pool(direct_connection), conn_string=None, init_extension=False)
+        client = PGMQueue(pool=cast(Any, _Pool(direct_connection)), conn_string=None, init_extension=False)
         client.config = _Config(conn_string=None)
         return client
