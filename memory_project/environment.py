@@ -6,12 +6,26 @@ import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
 # Unix sockets allow about 100 bytes, of which Postgres's file name takes 14.
 LONGEST_SOCKET_FOLDER = 85
+
+
+class Variables(environ.Env):  # type: ignore[misc]
+    """An empty variable counts as unset, and a bad one is named."""
+
+    def get_value(self, var: str, cast: Any = None, default: Any = None, parse_default: bool = False) -> Any:
+        if not (value := os.environ.get(var)):
+            return default
+        try:
+            return self.parse_value(value, cast)
+        except ValueError:
+            raise ImproperlyConfigured(f"{var} must be a number, not {value!r}.") from None
 
 
 def drop_ambient_variables() -> None:

@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 import django_stubs_ext
-import environ
 
 from graph.limits import CALL_BYTES
 from memory_project import environment
@@ -13,7 +12,7 @@ from memory_project.database import conninfo
 
 django_stubs_ext.monkeypatch()
 environment.drop_ambient_variables()
-env = environ.Env()
+env = environment.Variables()
 
 BASE_DIR = Path(__file__).resolve().parent.parent
 MEMORY_HOME = environment.data_folder(env.str("MEMORY_HOME", ""))
@@ -59,7 +58,10 @@ _database_url = MEMORY_DATABASE_URL or conninfo.embedded(EMBEDDED_POSTGRES_DATA)
 DATABASE_SERVING_CONNINFO = conninfo.for_serving(_database_url)
 DATABASE_DIRECT_CONNINFO = conninfo.for_long_jobs(MEMORY_DATABASE_DIRECT_URL or _database_url)
 DATABASES = {
-    "default": {"ENGINE": "memory_project.database", "NAME": conninfo.database_name(DATABASE_DIRECT_CONNINFO)}
+    "default": {
+        "ENGINE": "memory_project.database",
+        "NAME": conninfo.database_name(DATABASE_DIRECT_CONNINFO),
+    },
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
