@@ -2,11 +2,14 @@
 
 import asyncio
 import shutil
+import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
 
+from memory_project.environment import is_root
 from memory_project.errors import StartupError
 from memory_project.postgres.locks import exclusive_lock
 
@@ -19,13 +22,24 @@ def programs_folder(major_version: int = DEFAULT_MAJOR_VERSION) -> Path:
     prefix = settings.MEMORY_CACHE / f"postgres-{major_version}"
     complete = prefix / ".complete"
     if not complete.exists():
-        prefix.parent.mkdir(parents=True, exist_ok=True)
+        _make_cache()
         with exclusive_lock(prefix.with_suffix(".lock")):
             if not complete.exists():
                 shutil.rmtree(prefix, ignore_errors=True)
                 _download(major_version, prefix)
+                if is_root():  # whatever root's umask, the user that runs Postgres must read them
+                    subprocess.run(["/bin/chmod", "-R", "a+rX", prefix], check=True)
                 complete.touch()
     return prefix / "bin"
+
+
+def _make_cache() -> None:
+    try:
+        with suppress(FileExistsError):
+            settings.MEMORY_CACHE.mkdir(parents=True)
+            settings.MEMORY_CACHE.chmod(0o755)
+    except OSError as error:
+        raise StartupError(f"MEMORY_CACHE cannot be {settings.MEMORY_CACHE}: {error.strerror}.") from error
 
 
 def _download(major_version: int, prefix: Path) -> None:
