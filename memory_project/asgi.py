@@ -1,6 +1,6 @@
 """The one ASGI app that `serve` runs."""
 
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
 from django.contrib.staticfiles import finders
@@ -19,11 +19,11 @@ def with_static_files(app: ASGIApp) -> ASGIApp:
     for finder in finders.get_finders():
         for name, _ in finder.list([]):
             static.add_file_to_dictionary(settings.STATIC_URL + name, finders.find(name))
-    return static
+    return cast(ASGIApp, static)
 
 
 def build_application(**mcp_options: Any) -> ASGIApp:
-    web = with_static_files(get_asgi_application())
+    web = with_static_files(cast(ASGIApp, get_asgi_application()))
     return with_monitoring(with_admission(with_mcp(web, **mcp_options)))
 
 

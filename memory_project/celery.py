@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib import import_module
 
 import django
 from celery import Celery, Task, signals
@@ -12,9 +13,11 @@ if not apps.ready:
     os.environ["DJANGO_SETTINGS_MODULE"] = "memory_project.settings"
     django.setup()
 
-# Celery's Django fixup would put the working directory, someone else's project, first on the import path.
+# Celery's Django fixup and its `imports` setting would put the working directory, which is someone else's
+# project, first on the import path.
 app = Celery("commonplace", fixups=[], config_source="memory_project.worker.config")
 app.set_default()
+import_module("graph.tasks")
 
 
 @signals.celeryd_init.connect

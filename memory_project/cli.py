@@ -18,6 +18,7 @@ UNPREPARED_COMMANDS = {
     *("check", "collectstatic", "diffsettings", "findstatic", "spectacular"),
     *("makemigrations", "showmigrations", "sqlmigrate", "squashmigrations"),
 }
+OUR_APPS = {"api", "graph", "mcp_server", "memory_project"}
 # A client waits for these to start, so they load none of the web's apps.
 HEADLESS_COMMANDS = {"hook", "runmcp"}
 
@@ -34,6 +35,9 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = f"memory_project.{'headless_' if headless else ''}settings"
     try:
         django.setup()
+        if name in {"help", "--help", "-h"} and not arguments:
+            print(_overview())
+            return
         if _needs_database(name, arguments):
             from memory_project import runtime
 
@@ -42,9 +46,18 @@ def main() -> None:
     except (CommandError, GraphError, ImproperlyConfigured, OperationalError) as error:
         if "--traceback" in arguments:
             raise
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {_message(error)}")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+
+
+def _overview() -> str:
+    """Django's list would bury our commands among its own."""
+    lines = ["Usage: commonplace COMMAND [--help]", ""]
+    for name, app in sorted(get_commands().items()):
+        if app in OUR_APPS:
+            lines.append(f"  {name:<13}{load_command_class(app, name).help.split('. ')[0].rstrip('.')}")
+    return "\n".join([*lines, "", "Django's commands work too: `commonplace help --commands` lists all."])
 
 
 def _needs_database(name: str, arguments: list[str]) -> bool:
@@ -52,6 +65,12 @@ def _needs_database(name: str, arguments: list[str]) -> bool:
     if app is None or name in UNPREPARED_COMMANDS or {"-h", "--help"} & set(arguments):
         return False
     return getattr(load_command_class(app, name), "needs_database", True)
+
+
+def _message(error: Exception) -> str:
+    if type(error) is OperationalError:  # in libpq's words, over several lines
+        return f"The database is unavailable: {' '.join(str(error).split())}"
+    return str(error)
 
 
 def _exit_cleanly(number: int, _frame: object) -> None:

@@ -11,12 +11,13 @@ from http import HTTPMethod, HTTPStatus
 from django.conf import settings
 from django.db import OperationalError, connection
 from django.urls import Resolver404, resolve
-from prometheus_client import CONTENT_TYPE_LATEST, Histogram, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, Gauge, Histogram, generate_latest
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import request_response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from graph import embeddings
 from memory_project import runtime
 
 logger = logging.getLogger("memory_project.access")
@@ -28,6 +29,7 @@ HTTP_SECONDS = Histogram(
     ["method", "route", "status"],
     buckets=BUCKETS,
 )
+EMBEDDINGS = Gauge("commonplace_embeddings", "Passages by the state of their vector.", ["state"])
 
 
 async def health(_request: Request) -> Response:
@@ -55,7 +57,21 @@ def metrics(request: Request) -> Response:
             HTTPStatus.UNAUTHORIZED,
             {"WWW-Authenticate": "Bearer"},
         )
+    _count_embeddings()
     return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+
+def _count_embeddings() -> None:
+    try:
+        runtime.wait_until_ready(timeout=0)
+        status = embeddings.status()
+    except OperationalError:
+        EMBEDDINGS.clear()  # the other metrics matter most in an outage
+    else:
+        for state in ("embedded", "waiting", "failed"):
+            EMBEDDINGS.labels(state).set(getattr(status, state))
+    finally:
+        connection.close()
 
 
 PROBES = {f"/{view.__name__}": request_response(view) for view in (health, ready, metrics)}

@@ -9,15 +9,17 @@ from functools import cache
 from django.conf import settings
 from django.db import OperationalError, connection
 
+from graph import embeddings
 from memory_project import postgres
 from memory_project.database import schema
-from memory_project.database.base import DatabaseWrapper
+from memory_project.database.base import allow_long_jobs, serve_requests
 from memory_project.database.connections import direct_connection
 from memory_project.database.locks import try_lock
 from memory_project.errors import StartupError
 
 logger = logging.getLogger(__name__)
 
+WARM_UP_DELAY_SECONDS = 0.5
 ELECTION_SECONDS = 1
 RETRY_UNREACHABLE_SECONDS = 0.25
 RETRY_FAILED_SECONDS = 5
@@ -40,9 +42,7 @@ def prepare_database() -> None:
 @cache
 def start() -> None:
     """Make this a serving process. Returns at once; the database and the worker follow in the background."""
-    DatabaseWrapper.serving = True
-    if settings.MEMORY_DATABASE_DIRECT_URL:  # a cursor cannot outlive its transaction behind PgBouncer
-        settings.DATABASES["default"]["DISABLE_SERVER_SIDE_CURSORS"] = True
+    serve_requests()
     postgres.embedded()
     atexit.register(logging.disable)  # runs before Postgres stops, which background threads would report
     threading.Thread(target=_run, name="runtime", daemon=True).start()
@@ -63,13 +63,17 @@ def wait_until_ready(timeout: float) -> None:
 
 
 def _run() -> None:
-    connection.serving = False
+    allow_long_jobs()
     _prepare_until_it_works()
+    # The pause keeps heavy imports out of the way of the MCP handshake and the first call.
+    time.sleep(WARM_UP_DELAY_SECONDS)
+    embeddings.warm_up()
     while not settings.MEMORY_BROKER_URL:
         try:
             _stand_for_election()
         except Exception as error:  # noqa: BLE001  (nothing may end this thread: it is the last resort)
             logger.info("The worker's election will be repeated: %s", error)
+        time.sleep(ELECTION_SECONDS)
 
 
 def _prepare_until_it_works() -> None:
@@ -88,8 +92,6 @@ def _prepare_until_it_works() -> None:
 
 
 def _stand_for_election() -> None:
-    # The first pause keeps Celery's imports out of the way of the MCP handshake and the first call.
-    time.sleep(ELECTION_SECONDS)
     with direct_connection() as election:
         while not try_lock(election, "worker"):
             time.sleep(ELECTION_SECONDS)

@@ -1,6 +1,5 @@
 """Backups of the whole database, in pg_dump's custom format."""
 
-import os
 import re
 import subprocess
 import tempfile
@@ -12,12 +11,10 @@ from typing import IO, Any, cast
 
 from django.conf import settings
 from django.core.management import CommandError
-from django.db import connection
 from django.utils import timezone
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
+from memory_project.database import client
 from memory_project.database.schema import Migration
-from memory_project.postgres.programs import DEFAULT_MAJOR_VERSION, programs_folder
 
 # Leaves the extensions and their members, which only a superuser could create again.
 DROP_EVERYTHING = rb"""
@@ -40,9 +37,7 @@ def new_backup_path(occasion: str) -> Path:
 
 def dump(*options: str) -> None:
     """Write one consistent snapshot, by default to stdout, while others go on writing."""
-    with _running(
-        "pg_dump", ["--format=custom", "--exclude-table-data=pgmq.q_*", _database_option(), *options]
-    ):
+    with _running("pg_dump", ["--format=custom", "--exclude-table-data=pgmq.q_*", *options]):
         pass
 
 
@@ -65,7 +60,7 @@ def migrations_in(path: Path) -> set[Migration]:
 def restore(path: Path) -> None:
     """Replace the database's contents in one transaction, which commits only if the whole file was read."""
     reading = ["--no-owner", "--no-privileges", "--no-comments", "--file=-", str(path)]
-    writing = ["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse", _database_option()]
+    writing = ["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse"]
     with _running("psql", writing, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as psql:
         script = cast(IO[bytes], psql.stdin)
         script.write(b"BEGIN; SET client_min_messages = error;" + DROP_EVERYTHING)
@@ -76,20 +71,14 @@ def restore(path: Path) -> None:
         script.write(b"COMMIT;\n")
 
 
-def _database_option() -> str:
-    parameters = conninfo_to_dict(settings.DATABASE_DIRECT_CONNINFO)
-    parameters.pop("password", None)  # every user of the machine can read a command line
-    return f"--dbname={make_conninfo('', **parameters)}"
-
-
 @contextmanager
 def _running(program: str, options: list[str], **streams: Any) -> Iterator[subprocess.Popen[bytes]]:
     """Run one of Postgres's programs until the block ends. Its failure is raised in its own words."""
-    folder = programs_folder(max(connection.pg_version // 10_000, DEFAULT_MAJOR_VERSION))
-    password = conninfo_to_dict(settings.DATABASE_DIRECT_CONNINFO).get("password", "")
-    env = os.environ | {"PGPASSWORD": str(password)}
+    database, env = client.access()
+    if program != "pg_restore":  # which only turns a file into SQL here
+        options = [*options, database]
     with tempfile.TemporaryFile("w+", errors="replace") as errors:
-        process = subprocess.Popen([folder / program, *options], env=env, stderr=errors, **streams)
+        process = subprocess.Popen([client.executable(program), *options], env=env, stderr=errors, **streams)
         with suppress(BrokenPipeError), process:
             yield process
         if process.wait():

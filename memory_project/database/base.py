@@ -8,11 +8,13 @@ import os
 import threading
 import weakref
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
+from django.db import connection
 from django.db.backends.postgresql import base
 
+from memory_project.database.client import DatabaseClient
 from memory_project.database.connections import Connection, connect
 from memory_project.database.pool import Pool, was_dropped
 from memory_project.errors import DatabaseBusy
@@ -24,8 +26,19 @@ os.register_at_fork(after_in_child=_pools.clear)
 _serving_slots = threading.BoundedSemaphore(settings.MEMORY_DATABASE_CONNECTIONS)
 
 
+def serve_requests() -> None:
+    """From now on, take each thread of this process for a request's, unless it calls `allow_long_jobs`."""
+    DatabaseWrapper.serving = True
+    if settings.MEMORY_DATABASE_DIRECT_URL:  # a cursor cannot outlive its transaction behind PgBouncer
+        connection.settings_dict["DISABLE_SERVER_SIDE_CURSORS"] = True
+
+
+def allow_long_jobs() -> None:
+    cast(DatabaseWrapper, connection).serving = False
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
-    # Set on the class when a process starts to serve, and cleared on the worker thread's own instance.
+    client_class = DatabaseClient
     serving = False
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Connection:

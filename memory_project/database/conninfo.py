@@ -9,7 +9,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from memory_project.environment import socket_folder
 
 EMBEDDED_USER = "commonplace"
-DEFAULTS = {
+DEFAULTS: dict[str, str | int] = {
     "application_name": "commonplace",
     "connect_timeout": 2,
     "keepalives_idle": 2,
@@ -23,14 +23,14 @@ def embedded(data: Path) -> str:
 
 def for_serving(url: str) -> str:
     """For requests, which give up on a silent network within two seconds."""
-    return make_conninfo("", **DEFAULTS | {"tcp_user_timeout": 2000} | _parse(url))
+    return make_conninfo("", **{**DEFAULTS, "tcp_user_timeout": 2000, **_parse(url)})
 
 
 def for_long_jobs(url: str) -> str:
     """For commands, workers, LISTEN and elections, which are free of the role's statement limit."""
     parameters = _parse(url)
     parameters["options"] = f"{parameters.get('options', '')} -c statement_timeout=0".strip()
-    return make_conninfo("", **DEFAULTS | {"tcp_user_timeout": 60_000} | parameters)
+    return make_conninfo("", **{**DEFAULTS, "tcp_user_timeout": 60_000, **parameters})
 
 
 def database_name(url: str) -> str:

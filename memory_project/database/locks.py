@@ -9,8 +9,12 @@ from memory_project.database.connections import Connection, direct_connection
 
 
 def try_lock(connection: Connection, name: str) -> bool:
-    key = zlib.crc32(f"commonplace.{name}".encode())
-    return connection.execute("SELECT pg_try_advisory_lock(%s)", [key]).fetchone() == (True,)
+    return connection.execute("SELECT pg_try_advisory_lock(%s)", [_key(name)]).fetchone() == (True,)
+
+
+def is_held(name: str) -> bool:
+    with direct_connection() as connection:
+        return connection.execute("SELECT pg_try_advisory_xact_lock(%s)", [_key(name)]).fetchone() == (False,)
 
 
 @contextmanager
@@ -21,3 +25,7 @@ def schema_lock() -> Iterator[None]:
         while not try_lock(connection, "schema"):
             time.sleep(0.1)
         yield
+
+
+def _key(name: str) -> int:
+    return zlib.crc32(f"commonplace.{name}".encode())

@@ -5,7 +5,6 @@ from django.conf import settings
 SWEEP_TASK = "graph.tasks.sweep"
 SWEEP_SECONDS = 30
 
-imports = ["graph.tasks"]
 beat_schedule = {
     "sweep": {"task": SWEEP_TASK, "schedule": SWEEP_SECONDS, "options": {"expires": SWEEP_SECONDS}}
 }

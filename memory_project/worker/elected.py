@@ -4,9 +4,9 @@ import threading
 import time
 
 from celery.worker import state
-from django.db import connection
 
 from memory_project.celery import app
+from memory_project.database.base import allow_long_jobs
 from memory_project.database.connections import Connection
 from memory_project.worker.config import SWEEP_SECONDS, SWEEP_TASK
 
@@ -25,12 +25,13 @@ def work_while_elected(election: Connection) -> None:
                 next_sweep = time.monotonic() + SWEEP_SECONDS
             worker.join(timeout=1)
     finally:
-        state.should_stop = 0  # the exit code that Celery's loop stops with, after its current task
+        # The exit code that Celery's loop stops with, after its current task.
+        state.should_stop = 0  # type: ignore[assignment]
         worker.join()
 
 
 def _work() -> None:
-    connection.serving = False
+    allow_long_jobs()
     app.WorkController(
         pool_cls="solo", concurrency=1, without_heartbeat=True, without_mingle=True, without_gossip=True
     ).start()

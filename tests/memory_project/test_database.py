@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command
 from django.db import OperationalError, connection, transaction
 from psycopg.conninfo import conninfo_to_dict
 
@@ -105,6 +106,12 @@ def test_only_one_caller_waits_for_a_silent_server(db):
     assert waiters <= {"MainThread", "database-probe"}
     answers.set()
     eventually(take).close()
+
+
+def test_dbshell_opens_this_database(transactional_db, capfd):
+    Space.objects.create(slug="seen-by-psql")
+    call_command("dbshell", "--", "--no-psqlrc", "--command=SELECT slug FROM graph_space")
+    assert "seen-by-psql" in capfd.readouterr().out
 
 
 def test_a_urls_own_parameters_win():

@@ -51,6 +51,10 @@ def ask(postgres, statement):
         return connection.execute(statement).fetchone()[0]
 
 
+def all_is_embedded(postgres):
+    return ask(postgres, "SELECT count(*) FROM graph_embeddingjob") == 0
+
+
 def remember(agent, entity, text):
     return agent.call("remember", memories=[{"entity": entity, "text": text}])["memories"][0]["status"]
 
@@ -65,10 +69,17 @@ def test_all_share_one_memory(machine):
     assert facts_of(second, "ledger") == ["retries three times"]
 
 
+def test_one_of_them_is_elected_and_makes_the_vectors(machine):
+    remember(machine.agents[0], "fleet", "Automobiles get repaired by Olga")
+    eventually(lambda: all_is_embedded(machine.postgres))
+    assert ask(machine.postgres, "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'LISTEN%pgmq%'") == 1
+
+
 def test_the_printed_link_opens_the_admin_once(machine):
     link = machine.server.signin_link
     page = httpx2.get(link, follow_redirects=True, timeout=60)
-    assert (page.status_code, page.url.path) == (200, "/admin/")
+    assert page.status_code == 200
+    assert page.url.path.startswith("/admin/spaces/")
     assert httpx2.get(link).status_code == 403
 
 
@@ -87,11 +98,12 @@ def test_postgres_is_restarted_after_a_crash_with_nothing_lost(machine):
     assert httpx2.get(f"{machine.server.url}/ready").text == "OK"
 
 
-def test_the_last_to_leave_stops_postgres(machine):
+def test_the_last_one_left_does_the_work_and_then_stops_postgres(machine):
     first, second = machine.agents
     machine.server.kill()
     first.close()
     assert remember(second, "mailer", "is still served") == "stored"
+    eventually(lambda: all_is_embedded(machine.postgres))
     second.close()
     eventually(lambda: not machine.postgres.is_alive())
     assert "Traceback" not in machine.server.output
@@ -115,3 +127,10 @@ def test_a_refusal_of_the_graph_is_one_line(new_installation):
 def test_the_version_needs_no_data_folder(new_installation):
     assert new_installation.run("--version").stdout == f"{__version__}\n"
     assert not new_installation.home.exists()
+
+
+def test_help_lists_our_commands_and_starts_no_database(new_installation):
+    listed = {line.split()[0] for line in new_installation.run().stdout.splitlines() if line.startswith(" ")}
+    assert {"backup", "runmcp", "serve", "status"} <= listed
+    assert "startapp" not in listed
+    assert not (new_installation.home / "postgres").exists()

@@ -9,6 +9,7 @@ from starlette.responses import PlainTextResponse
 from graph.limits import CALL_BYTES
 from memory_project import admission, signin
 from memory_project.database.base import DatabaseWrapper
+from tests.fixtures import store
 
 
 def test_health_is_plain_ok_under_any_host_name(live_url):
@@ -47,6 +48,13 @@ def test_metrics_and_the_access_log_name_routes_and_not_paths(live_url, settings
     assert 'request_seconds_count{method="GET",route="/signin/<token>/",status="403"}' in metrics
     assert "GET /signin/<token>/ 403" in caplog.text
     assert "hunter2" not in metrics + caplog.text
+
+
+def test_metrics_show_the_embedding_backlog(live_url, settings, owner):
+    settings.MEMORY_METRICS_TOKEN = "right"
+    store(owner, "ledger", "retries three times")
+    metrics = httpx2.get(f"{live_url}/metrics", headers={"Authorization": "Bearer right"}).text
+    assert 'commonplace_embeddings{state="waiting"} 1.0' in metrics
 
 
 @pytest.mark.parametrize("path", ["/mcp", "/api/v1/spaces/", "/admin/login/"])

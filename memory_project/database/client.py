@@ -1,0 +1,38 @@
+"""How Postgres's own programs reach the database."""
+
+import os
+from typing import Any
+
+from django.conf import settings
+from django.db import connection
+from django.db.backends.postgresql import client
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from memory_project.postgres.programs import DEFAULT_MAJOR_VERSION, programs_folder
+
+
+def server_major_version() -> int:
+    return connection.get_database_version()[0]
+
+
+def executable(program: str) -> str:
+    """Of a version that can read the server."""
+    return str(programs_folder(max(server_major_version(), DEFAULT_MAJOR_VERSION)) / program)
+
+
+def access() -> tuple[str, dict[str, str]]:
+    """An option and an environment. The password is in the latter, since anyone can read a command line."""
+    parameters = conninfo_to_dict(settings.DATABASE_DIRECT_CONNINFO)
+    password = str(parameters.pop("password", ""))
+    return f"--dbname={make_conninfo('', **parameters)}", os.environ | {"PGPASSWORD": password}
+
+
+class DatabaseClient(client.DatabaseClient):
+    """For `commonplace dbshell`."""
+
+    @classmethod
+    def settings_to_cmd_args_env(
+        cls, settings_dict: Any, parameters: Any
+    ) -> tuple[list[str], dict[str, str]]:
+        database, env = access()
+        return [executable("psql"), database, *parameters], env

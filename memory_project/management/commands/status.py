@@ -1,0 +1,73 @@
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.management import BaseCommand
+from django.db import connection
+
+from graph import embeddings, spool
+from graph.models import Space
+from graph.reads.snapshot import Snapshot
+from memory_project import __version__, runtime
+from memory_project.database import locks
+from memory_project.database.client import server_major_version
+
+MOST_SPACES = 20
+
+
+class Command(BaseCommand):
+    help = "Shows where the data is, what it holds and what is waiting. Exits 1 if the database is unusable."
+    needs_database = False  # the first lines matter most when it is down
+
+    def handle(self, **_: Any) -> None:
+        for label, value in _lines():
+            self.stdout.write(f"{label:<15}{value}")
+            self.stdout.flush()
+
+
+def _lines() -> Iterator[tuple[str, str]]:
+    yield "Version", __version__
+    yield "Data folder", str(settings.MEMORY_HOME)
+    yield "Queued writes", f"{len(spool.waiting()):,}"
+    yield "Latest backup", max((path.name for path in settings.BACKUP_FOLDER.glob("*.dump")), default="none")
+    runtime.prepare_database()
+    yield "Database", _database()
+    yield "Worker", _worker()
+    for number, line in enumerate(_embeddings()):
+        yield "" if number else "Embeddings", line
+    for number, line in enumerate(_spaces()):
+        yield "" if number else "Spaces", line
+
+
+def _database() -> str:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_size_pretty(pg_database_size(current_database()))")
+        [size] = cursor.fetchone()
+    info = connection.connection.info
+    place = f"{info.host}:{info.port}/{info.dbname}" if settings.MEMORY_DATABASE_URL else "embedded"
+    return f"{place}, Postgres {server_major_version()}, {size}"
+
+
+def _worker() -> str:
+    if settings.MEMORY_BROKER_URL:
+        return f"left to `celery worker`, through {urlsplit(settings.MEMORY_BROKER_URL).hostname}"
+    return "running" if locks.is_held("worker") else "none; it runs inside `serve` or `runmcp`"
+
+
+def _embeddings() -> Iterator[str]:
+    status = embeddings.status()
+    yield status.model + (f", switching to {status.switching_to}" if status.switching_to else "")
+    yield f"{status.embedded:,} done, {status.waiting:,} waiting, {status.failed:,} failed"
+    yield from status.errors
+
+
+def _spaces() -> Iterator[str]:
+    for space in Space.objects.order_by("pk")[:MOST_SPACES]:
+        graph = Snapshot(space)
+        yield (
+            f"{space.slug}: entities {graph.entities().count():,}, "
+            f"observations {graph.observations().count():,}, relations {graph.relations().count():,}"
+        )
+    if (more := Space.objects.count() - MOST_SPACES) > 0:
+        yield f"and {more:,} more"
