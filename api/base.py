@@ -1,16 +1,25 @@
 """What every route shares: a credential, a space, and an `Actor` made from the two."""
 
-from typing import IO, Any
+from collections.abc import Callable, Iterable
+from typing import IO, Any, ClassVar, cast
 
+from django.db.models import Expression, QuerySet, Value
+from django_filters import FilterSet
 from rest_framework import parsers
 from rest_framework.exceptions import ParseError
 from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import ViewSetMixin
 
 from api.authentication import actor_of
 from api.errors import invalid_fields
+from api.pagination import KeysetPagination, PageQuery
 from graph.access import Actor
 from graph.limits import storable
+from graph.reads.snapshot import Snapshot
+
+WEIGHTLESS = Value(0)
 
 
 class JSONParser(parsers.JSONParser):
@@ -39,3 +48,34 @@ class ApiView(GenericAPIView[Any]):
                 storable(str(value))
             except ValueError as error:
                 raise invalid_fields({name: [error]}) from None
+
+
+class ApiViewSet(ViewSetMixin, ApiView):
+    section: ClassVar[str]  # its heading in /api/docs/
+    lookup_url_kwarg = "id"
+    pagination_class = KeysetPagination
+    filterset_class: type[FilterSet] | None = None
+
+    def filtered(self, rows: QuerySet[Any], graph: Snapshot | None = None) -> QuerySet[Any]:
+        """Narrowed and ordered as the query string asks."""
+        filters = cast("type[FilterSet]", self.filterset_class)(self.request.query_params, rows)
+        filters.graph = graph
+        if not filters.is_valid():
+            raise invalid_fields(filters.errors)
+        return cast("QuerySet[Any]", filters.qs)
+
+    def page(
+        self,
+        rows: QuerySet[Any],
+        query: PageQuery,
+        load: Callable[[QuerySet[Any]], Iterable[object]] | None = None,
+        size: Expression = WEIGHTLESS,
+    ) -> Response:
+        """One page of ordered rows. `load` turns its rows into what the serializer reads."""
+        pages = KeysetPagination()
+        keys = pages.choose(rows, query, self.request, size)
+        if load:  # without the filters, which a row that was edited just now would no longer pass
+            listed = load(rows.model._default_manager.filter(pk__in=keys).order_by(*rows.query.order_by))
+        else:
+            listed = rows.filter(pk__in=keys)
+        return pages.get_paginated_response(self.get_serializer(listed, many=True).data)

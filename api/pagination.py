@@ -5,10 +5,11 @@ equal values, such as the time that all the facts of one import share. This one 
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 from django.core import signing
-from django.db.models import Q, QuerySet
+from django.db.models import Expression, Q, QuerySet
 from pydantic import AliasChoices, Field
 from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
@@ -20,6 +21,7 @@ from graph.inputs import Input
 
 PAGE_SIZE = 100
 LARGEST_PAGE = 1000
+PAGE_BYTES = 8 * 2**20  # a page of long texts ends early
 
 
 class PageQuery(Input):
@@ -36,19 +38,22 @@ class PageQuery(Input):
 class KeysetPagination(BasePagination):
     """Pages a queryset in its own order, whose columns must be non-null and together unique."""
 
-    def page(self, rows: QuerySet[Any], query: PageQuery, request: Request) -> list[Any]:
-        self._order = [str(column) for column in rows.query.order_by]
-        self._url = request.build_absolute_uri()
+    def choose(self, rows: QuerySet[Any], query: PageQuery, request: Request, size: Expression) -> list[int]:
+        """The primary keys of the page's rows. Sorting keys alone is quick, however wide the rows are."""
+        self._url, order = request.build_absolute_uri(), [str(column) for column in rows.query.order_by]
         # Signed, so that a cursor's values need no checking, and it fits only the order that made it.
-        self._signer = signing.Signer(salt=f"cursor {rows.model.__name__} {self._order}")
+        self._signer = signing.Signer(salt=f"cursor {rows.model.__name__} {order}")
         backwards, key = self._read(query.cursor) if query.cursor else (False, [])
-        order = [_flipped(column) for column in self._order] if backwards else self._order
-        found = list(rows.filter(_beyond(order, key) if key else Q()).order_by(*order)[: query.limit + 1])
-        page = found[: query.limit]
-        onward = self._link(page[-1], backwards=backwards) if len(found) > len(page) else None
-        back = self._link(page[0], backwards=not backwards) if key and page else None
+        if backwards:
+            order = [_flipped(column) for column in order]
+        ahead = rows.filter(_beyond(order, key) if key else Q()).order_by(*order)
+        found = list(ahead.values_list("pk", size, *(each.lstrip("-") for each in order))[: query.limit + 1])
+        fitting = sum(total <= PAGE_BYTES for total in accumulate(row[1] for row in found[: query.limit]))
+        page = found[: max(1, fitting)]
+        onward = self._link(page[-1][2:], backwards=backwards) if len(found) > len(page) else None
+        back = self._link(page[0][2:], backwards=not backwards) if key and page else None
         self._next, self._previous = (back, onward) if backwards else (onward, back)
-        return page[::-1] if backwards else page
+        return [row[0] for row in page]
 
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"next": self._next, "previous": self._previous, "results": data})
@@ -58,9 +63,9 @@ class KeysetPagination(BasePagination):
         properties = {"next": link, "previous": link, "results": schema}
         return {"type": "object", "required": list(properties), "properties": properties}
 
-    def _link(self, row: object, *, backwards: bool) -> str:
-        key = [str(getattr(row, column.lstrip("-"))) for column in self._order]
-        return replace_query_param(self._url, "cursor", self._signer.sign_object([backwards, key]))
+    def _link(self, key: Sequence[object], *, backwards: bool) -> str:
+        cursor = self._signer.sign_object([backwards, [str(value) for value in key]])
+        return replace_query_param(self._url, "cursor", cursor)
 
     def _read(self, cursor: str) -> tuple[bool, list[str]]:
         try:

@@ -1,10 +1,35 @@
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from rest_framework.routers import SimpleRouter
 
 from api.errors import no_such_route
+from api.v1.changes import ChangeViewSet, ReviewViewSet
+from api.v1.entities import EntityViewSet
+from api.v1.insight import InsightViewSet
+from api.v1.memory import MemoryViewSet
+from api.v1.observations import ObservationViewSet
+from api.v1.relations import RelationViewSet
+from api.v1.spaces import MemberViewSet, SpaceViewSet
+from api.v1.suggestions import ConflictViewSet, DuplicateViewSet
+
+SPACE = "spaces/<str:slug>"
+
+router = SimpleRouter(use_regex_path=False)
+router.register("spaces", SpaceViewSet, "spaces")
+router.register(f"{SPACE}/members", MemberViewSet, "members")
+router.register(f"{SPACE}/entities", EntityViewSet, "entities")
+router.register(f"{SPACE}/observations", ObservationViewSet, "observations")
+router.register(f"{SPACE}/relations", RelationViewSet, "relations")
+router.register(f"{SPACE}/changes", ChangeViewSet, "changes")
+router.register(f"{SPACE}/review", ReviewViewSet, "review")
+router.register(f"{SPACE}/duplicates", DuplicateViewSet, "duplicates")
+router.register(f"{SPACE}/conflicts", ConflictViewSet, "conflicts")
+router.register(SPACE, MemoryViewSet, "memory")
+router.register(SPACE, InsightViewSet, "insight")
 
 urlpatterns = [
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs/", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
+    path("v1/", include(router.urls)),
     re_path(r"^v1/", no_such_route),
 ]

@@ -1,0 +1,165 @@
+"""How lists are narrowed and ordered."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from django import forms
+from django.db.models import F, Q, QuerySet
+from django_filters import Filter, FilterSet
+from drf_spectacular.drainage import set_override
+from graph.reads.browse import Flag, flagged, named_like, tagged, with_words
+from pydantic import TypeAdapter, ValidationError
+
+from graph.errors import InvalidInput
+from graph.limits import Id, Moment, Name, Query, Source
+from graph.models import Door, EntityVersion, Kind, Role, Status
+from graph.reads.snapshot import Snapshot, touching
+
+Rows = QuerySet[Any]
+
+
+class TypedField(forms.Field):
+    def __init__(self, *, parse: Callable[[str], object], **options: Any) -> None:
+        super().__init__(**options)
+        self.parse = parse
+
+    def to_python(self, value: str | None) -> object:
+        try:
+            return self.parse(value) if value else None
+        except ValidationError as error:
+            raise forms.ValidationError(InvalidInput.from_validation(error).message) from None
+
+
+class Typed(Filter):  # type: ignore[misc]
+    """Reads its value as one of the graph's types. Django's fields would trim a name, and ignore `?pinned=ja`."""
+
+    field_class = TypedField
+
+    def __init__(self, annotation: object, about: str = "", **options: Any) -> None:
+        adapter: TypeAdapter[object] = TypeAdapter(annotation)
+        # A function, since filters are deep-copied for each request, and a bound method would copy the adapter.
+        super().__init__(parse=lambda value: adapter.validate_python(value), label=about, **options)
+        set_override(self, "field", {**adapter.json_schema(), "description": about})
+
+
+class Ordering(Typed):
+    """Each name stands for columns that are together unique. The first is the default."""
+
+    def __init__(self, orders: Mapping[str, tuple[str, ...]]) -> None:
+        self.orders = orders
+        self.default = next(iter(orders))
+        names = tuple(sign + name.removeprefix("-") for name in orders for sign in ("", "-"))
+        super().__init__(Literal[names], f"`-` reverses. The default is `{self.default}`.")
+
+    def filter(self, rows: Rows, value: str | None) -> Rows:
+        name = value or self.default
+        columns = self.orders.get(name) or self.orders[name[1:] if name.startswith("-") else f"-{name}"]
+        return rows.order_by(*(f"-{column}" if name.startswith("-") else column for column in columns))
+
+
+class RecordFilters(FilterSet):  # type: ignore[misc]
+    graph: Snapshot
+
+    def named(self, name: str) -> list[int]:
+        """Looked up first, so that Postgres plans for this entity's share of the rows."""
+        return list(self.graph.called([name]).values_list("identity", flat=True))
+
+    def identified(self, uid: str) -> list[int]:
+        return list(self.graph.versions(EntityVersion).filter(uid=uid).values_list("identity", flat=True))
+
+
+class EntityFilters(RecordFilters):
+    name = Typed(Name, "Its exact name, or an alias.", method="by_name")
+    entity_type = Typed(Name)
+    search = Typed(Query, "Words that its name and aliases all contain, in any case.", method="by_words")
+    ordering = Ordering(
+        {
+            "created_at": ("position", "identity_id"),
+            "updated_at": ("made_by_id", "identity_id"),
+            "name": ("name",),
+        }
+    )
+
+    def by_name(self, rows: Rows, _: str, name: str) -> Rows:
+        return rows.filter(identity__in=self.named(name))
+
+    def by_words(self, rows: Rows, _: str, words: str) -> Rows:
+        return named_like(rows, words)
+
+
+class ObservationFilters(RecordFilters):
+    entity = Typed(Name, "Its entity's name or alias.", method="by_entity")
+    entity_id = Typed(Id, method="by_entity_id")
+    search = Typed(Query, "Words that its text all contains, in any case.", method="by_words")
+    tag = Typed(Name, method="by_tag")
+    kind = Typed(Kind)
+    source = Typed(Source)
+    author = Typed(Query)
+    since = Typed(Moment, "Observed at or after.", field_name="observed_at", lookup_expr="gte")
+    until = Typed(Moment, "Observed at or before.", field_name="observed_at", lookup_expr="lte")
+    pinned = Typed(bool, method="by_flag")
+    verified = Typed(bool, method="by_flag")
+    disputed = Typed(bool, method="by_flag")
+    overdue = Typed(bool, "Past its `review_by` date.", method="by_flag")
+    credential = Typed(bool, "Its text looks like a credential.", method="by_flag")
+    ordering = Ordering(
+        {
+            "created_at": ("identity_id",),
+            "updated_at": ("made_by_id", "identity_id"),
+            "observed_at": ("observed_at", "identity_id"),
+        }
+    )
+
+    def by_entity(self, rows: Rows, _: str, name: str) -> Rows:
+        return rows.filter(entity__in=self.named(name))
+
+    def by_entity_id(self, rows: Rows, _: str, uid: str) -> Rows:
+        return rows.filter(entity__in=self.identified(uid))
+
+    def by_words(self, rows: Rows, _: str, words: str) -> Rows:
+        return with_words(rows, F("text"), words)
+
+    def by_tag(self, rows: Rows, _: str, tag: str) -> Rows:
+        return rows.filter(tagged(tag))
+
+    def by_flag(self, rows: Rows, flag: Flag, wanted: bool) -> Rows:
+        return rows.filter(flagged(flag) if wanted else ~flagged(flag))
+
+
+class RelationFilters(RecordFilters):
+    entity = Typed(Name, "The name or alias of either end.", method="by_entity")
+    entity_id = Typed(Id, "The id of either end.", method="by_entity_id")
+    to = Typed(Name, field_name="target", method="by_end")
+    relation_type = Typed(Name)
+    ordering = Ordering({"created_at": ("identity_id",), "updated_at": ("made_by_id", "identity_id")})
+
+    @classmethod
+    def get_filters(cls) -> dict[str, Filter]:
+        return {"from": Typed(Name, field_name="source", method="by_end"), **super().get_filters()}
+
+    def by_entity(self, rows: Rows, _: str, name: str) -> Rows:
+        return rows.filter(touching(self.named(name)))
+
+    def by_entity_id(self, rows: Rows, _: str, uid: str) -> Rows:
+        return rows.filter(touching(self.identified(uid)))
+
+    def by_end(self, rows: Rows, end: str, name: str) -> Rows:
+        return rows.filter(Q((f"{end}__in", self.named(name))))
+
+
+class ChangeFilters(FilterSet):  # type: ignore[misc]
+    status = Typed(Status)
+    operation = Typed(Name)
+    door = Typed(Door)
+    ordering = Ordering({"-created_at": ("pk",)})
+
+
+class SpaceFilters(FilterSet):  # type: ignore[misc]
+    search = Typed(Name, "A part of its slug.", field_name="slug", lookup_expr="icontains")
+    ordering = Ordering({"slug": ("slug",), "created_at": ("pk",)})
+
+
+class MemberFilters(FilterSet):  # type: ignore[misc]
+    role = Typed(Role)
+    search = Typed(Name, "A part of the username.", field_name="user__username", lookup_expr="icontains")
+    ordering = Ordering({"username": ("user__username",), "role": ("role", "user__username")})

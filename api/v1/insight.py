@@ -1,0 +1,119 @@
+"""The figures and pictures of the admin, as data."""
+
+from typing import Any
+
+from graph.reads.graph_map import graph_map
+from graph.reads.missed import missed_queries
+from graph.reads.overview import overview
+from rest_framework.decorators import action
+from rest_framework.fields import (
+    BooleanField,
+    CharField,
+    DateField,
+    DateTimeField,
+    DictField,
+    IntegerField,
+    ListField,
+)
+from rest_framework.response import Response
+
+from api.base import ApiViewSet
+from api.endpoint import arguments_in, endpoint, model_of
+from api.v1.replies import Reply
+from graph import embeddings
+
+MapQuery: Any = model_of(graph_map, "MapQuery")
+
+
+class Totals(Reply):
+    entities = IntegerField()
+    observations = IntegerField()
+    relations = IntegerField()
+
+
+class Day(Totals):
+    day = DateField()
+
+
+class Author(Reply):
+    name = CharField()
+    is_agent = BooleanField()
+    changes = ListField(child=IntegerField(), help_text="On each of the `days`.")
+
+
+class Embeddings(Reply):
+    model = CharField()
+    embedded = IntegerField()
+    waiting = IntegerField()
+    failed = IntegerField()
+    switching_to = CharField(allow_null=True)
+
+
+class Dashboard(Reply):
+    totals = Totals()
+    days = Day(many=True)
+    authors = Author(many=True)
+    attention = DictField(child=IntegerField())
+    embeddings = Embeddings()
+
+
+class MapEntity(Reply):
+    id = CharField()
+    name = CharField()
+    entity_type = CharField()
+    observations = IntegerField()
+    relations = IntegerField(help_text="All that it has, shown or not.")
+    placeholder = BooleanField()
+    match = BooleanField()
+
+
+class MapRelation(Reply):
+    from_id = CharField(source="source")
+    to_id = CharField(source="target")
+    relation_type = CharField()
+
+
+class GraphMap(Reply):
+    entities = MapEntity(many=True)
+    relations = MapRelation(many=True)
+    total_entities = IntegerField()
+    total_relations = IntegerField()
+    types = DictField(child=IntegerField())
+    full = BooleanField(help_text="There is no room to expand further.")
+
+
+class MissedQuery(Reply):
+    query = CharField()
+    times = IntegerField()
+    last_asked_at = DateTimeField()
+
+
+class MissedQueries(Reply):
+    results = MissedQuery(many=True)
+
+
+class InsightViewSet(ApiViewSet):
+    section = "curation"
+
+    @action(["GET"], detail=False)
+    @endpoint(Dashboard)
+    def dashboard(self) -> Response:
+        """The space's size and growth, who writes to it, and what needs attention."""
+        figures = {**vars(overview(self.actor)), "embeddings": embeddings.status(self.actor.space)}
+        return Response(Dashboard(figures).data)
+
+    @action(["GET"], detail=False)
+    @endpoint(GraphMap)
+    def graph(self, query: MapQuery) -> Response:
+        """A part of the graph that is small enough to draw.
+
+        It starts from the id `centre`, from the names that match `query`, or else from the best-connected
+        entities. Each id in `expand` adds some of that entity's neighbours.
+        """
+        return Response(GraphMap(graph_map(self.actor, **arguments_in(query))).data)
+
+    @action(["GET"], detail=False, url_path="missed-queries")
+    @endpoint(MissedQueries)
+    def missed_queries(self) -> Response:
+        """The recent questions that found no good answer, most asked first."""
+        return Response(MissedQueries({"results": missed_queries(self.actor)}).data)

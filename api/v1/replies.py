@@ -1,0 +1,171 @@
+"""The shapes of records, changes and receipts. They are only written out: `bodies` has what is read."""
+
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.fields import (
+    BooleanField,
+    CharField,
+    ChoiceField,
+    DateField,
+    DateTimeField,
+    DictField,
+    FloatField,
+    IntegerField,
+    ListField,
+    UUIDField,
+)
+
+from graph import models
+
+
+class Reply(serializers.Serializer[Any]):
+    pass
+
+
+def texts(**options: Any) -> ListField:
+    return ListField(child=CharField(), **options)
+
+
+def counts() -> DictField:
+    return DictField(child=DictField(child=IntegerField()), help_text='Such as {"entity": {"created": 2}}.')
+
+
+class Error(Reply):
+    name = CharField()
+    number = IntegerField()
+    message = CharField()
+
+    def get_fields(self) -> dict[str, Any]:
+        return {**super().get_fields(), "data": DictField()}  # a serializer has a `data` of its own
+
+
+class Failure(Reply):
+    error = Error()
+
+
+class Memory(Reply):
+    """An observation, as searches show it."""
+
+    id = CharField(source="uid")
+    entity = CharField(source="entity_name")
+    text = CharField()
+    observed_at = DateTimeField()
+    author = CharField()
+    source = CharField()  # type: ignore[assignment]
+    tags = texts()
+    pinned = BooleanField()
+    verified = serializers.SerializerMethodField()
+    disputed = BooleanField()
+
+    def get_verified(self, observation: models.ObservationVersion) -> bool:
+        return observation.verified_at is not None
+
+
+class Link(Reply):
+    """A relation, as searches show it."""
+
+    id = CharField(source="uid")
+    to = CharField(source="target_name")
+    relation_type = CharField()
+    strength = FloatField(allow_null=True)
+    confidence = FloatField(allow_null=True)
+
+    def get_fields(self) -> dict[str, Any]:
+        fields = super().get_fields()
+        return {"id": fields["id"], "from": CharField(source="source_name"), **fields}
+
+
+class Named(Reply):
+    """An entity, as searches show it."""
+
+    id = CharField(source="uid")
+    name = CharField()
+    entity_type = CharField()
+    aliases = texts()
+
+
+class Versioned(Reply):
+    metadata = DictField()
+    version = IntegerField(source="number")
+    created_at = DateTimeField(source="identity.created_at")
+    updated_at = DateTimeField(source="made_by.applied_at")
+    updated_by = CharField(source="made_by.author")
+    change = UUIDField(source="made_by.uid", help_text="The change that made this version.")
+    retired_at = DateTimeField(source="retired_by.applied_at", allow_null=True)
+    retired_by = UUIDField(
+        source="retired_by.uid", allow_null=True, help_text="The change that edited or deleted this version."
+    )
+
+
+class Entity(Named, Versioned):
+    """A person, service, decision or anything else that observations are about."""
+
+
+class ObservationDetails(Reply):
+    entity_id = CharField(source="entity_uid")
+    kind = ChoiceField(models.Kind.choices)
+    verified_by = CharField()
+    verified_at = DateTimeField(allow_null=True)
+    review_by = DateField(allow_null=True)
+    replaces = CharField()
+    credential = CharField(
+        source="secret", help_text="The kind of credential that the text looks like, if any."
+    )
+
+
+class Observation(Memory, ObservationDetails, Versioned):
+    """One fact about an entity."""
+
+
+class Relation(Link, Versioned):
+    """A directed link between two entities."""
+
+    from_id = CharField(source="source_uid")
+    to_id = CharField(source="target_uid")
+    reinforced_at = DateTimeField()
+
+
+class Diff(Reply):
+    noun = ChoiceField(["entity", "observation", "relation"])
+    id = CharField()
+    action = ChoiceField(["created", "edited", "deleted"])
+    before = DictField(allow_null=True)
+    after = DictField(allow_null=True)
+
+
+class Change(Reply):
+    """One write: who made it, when, through which door and why."""
+
+    id = UUIDField(source="uid")
+    operation = CharField()
+    status = ChoiceField(models.Status.choices)
+    created_at = DateTimeField()
+    applied_at = DateTimeField(allow_null=True)
+    author = CharField()
+    user = CharField(source="username")
+    agent = CharField()
+    token = IntegerField(source="token_id", allow_null=True)
+    client = CharField()
+    run = CharField()
+    door = ChoiceField(models.Door.choices)
+    reason = CharField()
+    counts = counts()
+    details = DictField()
+    reviewer = CharField()
+    reviewed_at = DateTimeField(allow_null=True)
+    verdict = CharField(help_text="Why it was held or rejected, or why it failed.")
+
+
+class ChangeInFull(Change):
+    diffs = Diff(many=True)
+
+
+class Receipt(Reply):
+    """What a write did, or would do."""
+
+    status = ChoiceField(["applied", "pending", "rejected", "preview"])
+    change = UUIDField(allow_null=True, help_text="Null in a preview, and if there was nothing to change.")
+    counts = counts()
+    diffs = Diff(many=True, help_text="Of a preview, or of a write that is held for review.")
+    warnings = texts()

@@ -1,0 +1,78 @@
+"""From a write's outcome to its reply."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from http import HTTPStatus
+from typing import Any, TypeVar
+
+from django.db import transaction
+from rest_framework.fields import ChoiceField, DictField, IntegerField, UUIDField
+from rest_framework.response import Response
+
+from api.v1.bodies import Action, Explained, Previewable, Purging
+from api.v1.replies import Receipt, Reply, texts
+from graph import curation
+from graph.access import Actor
+from graph.errors import InvalidInput
+from graph.models import Change, Status
+from graph.reads.history import change_diffs
+from graph.writes.operation import Call, Outcome
+
+R = TypeVar("R")
+
+
+class PurgeReceipt(Reply):
+    status = ChoiceField(["applied", "preview"])
+    change = UUIDField(allow_null=True)
+    counts = DictField(child=IntegerField())
+    dumps = texts(help_text="The server's backups that still hold what was purged.")
+
+
+def perform(call: Call[R], actor: Actor, options: Explained) -> Outcome[R]:
+    actor = actor.because(options.reason)
+    return call.preview(actor) if isinstance(options, Action) and options.preview else call.run(actor)
+
+
+def receipt(
+    outcome: Outcome[Any], shape: type[Receipt] = Receipt, warnings: Sequence[str] = (), **fields: object
+) -> Response:
+    change = outcome.change
+    held = change if outcome.status == "pending" else None
+    described = {
+        "status": outcome.status,
+        "change": change.uid if change and outcome.status != "preview" else None,
+        "counts": change.counts if change else {},
+        "diffs": change_diffs(held) if held else outcome.diffs,
+        "warnings": [f"Held until a curator approves it. {held.verdict}", *warnings] if held else warnings,
+    }
+    return Response(shape(described | fields).data, HTTPStatus.ACCEPTED if held else HTTPStatus.OK)
+
+
+@contextmanager
+def rehearsing(options: Previewable) -> Iterator[None]:
+    """Gives a preview to what has none of its own, by taking it all back."""
+    if not options.preview:
+        yield
+        return
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
+
+
+def decided(options: Previewable, decide: Callable[[], Change | None]) -> Response:
+    """The receipt of a curator's decision, which leaves a change or none."""
+    with rehearsing(options):
+        change = decide()
+        if options.preview:
+            return receipt(Outcome(None, change, "preview", change_diffs(change) if change else []))
+    status = change.status if change else Status.APPLIED
+    return receipt(Outcome(None, change, "pending" if status == Status.PENDING else "applied"), status=status)
+
+
+def purge(actor: Actor, body: Purging, name: str, **target: Any) -> Response:
+    """Without its name as confirmation, it only previews, so that a refusal comes for the right reason."""
+    purged = curation.purge(actor, preview=body.preview or body.confirm != name, **target)
+    if not (purged.change or body.preview):
+        raise InvalidInput(f'A purge cannot be undone. To go ahead, send {{"confirm": "{name}"}}.')
+    status, change = ("applied", purged.change.uid) if purged.change else ("preview", None)
+    return Response(PurgeReceipt({**vars(purged), "status": status, "change": change}).data)
