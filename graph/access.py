@@ -98,6 +98,11 @@ def spaces_of(user: User, token: Token | None = None) -> QuerySet[Space]:
     return spaces.filter(pk=token.space_id) if token and token.home_only else spaces
 
 
+def role_in(space: Space, token: Token | None) -> Role:
+    """Of a space from `spaces_of`. A token never acts above its own role."""
+    return min(Role(space.role), Role(token.role if token else Role.CURATOR), key=lambda role: role.rank)
+
+
 def actor_for(
     user: User, slug: str, *, door: Door, token: Token | None = None, client: str = "", run: str = ""
 ) -> Actor:
@@ -158,8 +163,7 @@ def check_slug(slug: str) -> None:
 
 def _open(user: User, token: Token | None, slug: str) -> tuple[Space, Role]:
     space = _find(spaces_of(user, token), slug)
-    roles = [Role(space.role), Role(token.role if token else Role.CURATOR)]
-    return space, min(roles, key=lambda role: role.rank)
+    return space, role_in(space, token)
 
 
 def _find(spaces: QuerySet[Space], slug: str) -> Space:

@@ -40,6 +40,10 @@ def flagged(flag: Flag) -> Q:
     }[flag]
 
 
+def tagged(tag: str) -> Q:
+    return Q(tags__contains=[tag]) & ~Q(tags=[])  # the index leaves out the untagged
+
+
 @checked
 def find_facts(
     actor: Actor,
@@ -50,13 +54,13 @@ def find_facts(
     tag: limits.Name | None = None,
 ) -> QuerySet[ObservationVersion]:
     """Observations that have each word of the query, in any case, newest first."""
-    found = _with_words(Snapshot.of(actor).observations(), F("text"), query)
+    found = with_words(Snapshot.of(actor).observations(), F("text"), query)
     if flag:
         found = found.filter(flagged(flag))
     if kind:
         found = found.filter(kind=kind)
     if tag:
-        found = found.filter(tags__contains=[tag]).exclude(tags=[])  # the index leaves out the untagged
+        found = found.filter(tagged(tag))
     return found.order_by("-identity_id")
 
 
@@ -71,7 +75,7 @@ def find_entities(
 
 def named_like(entities: QuerySet[EntityVersion], query: str) -> QuerySet[EntityVersion]:
     names = Func("aliases", "name", function="array_append")
-    return _with_words(entities, Func(names, Value(" "), function="array_to_string"), query)
+    return with_words(entities, Func(names, Value(" "), function="array_to_string"), query)
 
 
 def type_counts(graph: Snapshot, most: int = 100) -> dict[str, int]:
@@ -101,7 +105,7 @@ def profiles(graph: Snapshot, entity_ids: Collection[int], samples: int = 0) -> 
     }
 
 
-def _with_words(versions: QuerySet[V], text: F | Func, query: str) -> QuerySet[V]:
+def with_words(versions: QuerySet[V], text: F | Func, query: str) -> QuerySet[V]:
     words = (Q(searched__contains=Lower(Value(word))) for word in dict.fromkeys(query.split()))
     return versions.alias(searched=Lower(text, output_field=TextField())).filter(*words)
 

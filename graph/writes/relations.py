@@ -20,6 +20,7 @@ Triple = tuple[int, int, str]
 class CreatedRelations:
     created: list[RelationVersion]
     updated: list[RelationVersion]
+    unchanged: list[RelationVersion]
     warnings: list[str]
 
 
@@ -42,7 +43,7 @@ def store_relations(draft: Draft, relations: Sequence[NewRelation]) -> CreatedRe
         weights = {field: value for field, value in relation.given(*WEIGHTS).items() if value is not None}
         wanted.setdefault(_triple(relation, ends), {}).update(weights)
     existing = _stored(draft, wanted)
-    created, updated = [], []
+    created, updated, unchanged = [], [], []
     for triple, weights in wanted.items():
         if (old := existing.get(triple)) is None:
             source, target, relation_type = triple
@@ -50,9 +51,11 @@ def store_relations(draft: Draft, relations: Sequence[NewRelation]) -> CreatedRe
             created.append(RelationVersion(**ends_and_type, reinforced_at=draft.now, **weights))
         elif weights or old.confidence is not None:  # only a confidence decays, so only it needs reinforcing
             updated.append(old.successor(reinforced_at=draft.now, **weights))
+        else:
+            unchanged.append(old)
     draft.save(make=[*created, *updated], retire=[existing[relation.triple] for relation in updated])
     _name_ends([*created, *updated], {entity.identity_id: entity.name for entity in ends.values()})
-    return CreatedRelations(created, updated, _warnings(draft, ends))
+    return CreatedRelations(created, updated, unchanged, _warnings(draft, ends))
 
 
 @operation()
