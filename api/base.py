@@ -10,6 +10,7 @@ from rest_framework.exceptions import ParseError
 from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils import json
 from rest_framework.viewsets import ViewSetMixin
 
 from api.authentication import actor_of
@@ -23,9 +24,11 @@ WEIGHTLESS = Value(0)
 
 
 class JSONParser(parsers.JSONParser):
-    def parse(self, stream: IO[Any], *args: Any, **kwargs: Any) -> Any:
+    def parse(self, stream: IO[Any], *_: Any, **__: Any) -> Any:
         try:
-            return super().parse(stream, *args, **kwargs)
+            return json.load(stream)  # as bytes, so that a file that an editor saved with a BOM is read
+        except ValueError as error:
+            raise ParseError(f"The body is not valid JSON: {error}") from None
         except RecursionError:
             raise ParseError("The JSON is nested too deeply.") from None
 

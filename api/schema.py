@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
+from django_filters.rest_framework import DjangoFilterBackend
 from drf_spectacular import openapi
 from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerExtension
 from drf_spectacular.plumbing import ResolvedComponent
@@ -46,6 +47,9 @@ class AutoSchema(openapi.AutoSchema):
         if not self.declared:
             return []
         return [*_parameters(self.declared.query), *[IF_MATCH] * self.declared.conditional]
+
+    def get_filter_backends(self) -> list[Any]:
+        return [DjangoFilterBackend] if getattr(self.view, "filterset_class", None) else []
 
     def get_request_serializer(self) -> Any:
         return self.declared.body if self.declared else super().get_request_serializer()
@@ -101,6 +105,10 @@ class InputSchema(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
     def get_name(self, auto_schema: Any, direction: Any) -> str:
         return str(self.target.__name__)
 
+    def get_identity(self, auto_schema: Any, direction: Any) -> str:
+        """The same whether it is a whole body or a part of one."""
+        return self.get_name(auto_schema, direction)
+
     def map_serializer(self, auto_schema: Any, direction: Any) -> dict[str, Any]:
         schema: dict[str, Any] = self.target.model_json_schema(
             ref_template="#/components/schemas/{model}", schema_generator=PlainSchema
@@ -127,10 +135,10 @@ def _parameters(model: type[BaseModel]) -> Iterator[OpenApiParameter]:
     schema = model.model_json_schema(schema_generator=PlainSchema)
     for name, field in schema["properties"].items():
         description = field.pop("description", "")
-        field |= field.pop("anyOf", [{}])[0]  # a parameter is left out, never null
+        field.update(field.pop("anyOf", [{}])[0])  # a parameter is left out, never null
         for part in (field, field.get("items", {})):
             if reference := part.pop("$ref", None):
-                part |= schema["$defs"][reference.rpartition("/")[2]]
+                part.update(schema["$defs"][reference.rpartition("/")[2]])
         yield OpenApiParameter(
             name, field, required=name in schema.get("required", []), description=description
         )

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Annotated, Any
 from uuid import UUID
 
-from django.db.models import Func, IntegerField
+from django.db.models import TextField
+from django.db.models.functions import Cast, Coalesce, Length
 from pydantic import Field
 from rest_framework import fields
 from rest_framework.decorators import action
@@ -147,11 +148,7 @@ class ReviewViewSet(ApiViewSet):
     @endpoint()
     def list(self, query: PageQuery) -> Response:
         """List the changes that wait for a curator, oldest first, with what each proposes."""
-        size = Func(
-            "proposal",
-            template="coalesce(octet_length(%(expressions)s::text), 0)",
-            output_field=IntegerField(),
-        )
+        size = Coalesce(Length(Cast("proposal", TextField())), 0)
         return self.page(curation.awaiting(self.actor), query, lambda rows: [*map(_with_diffs, rows)], size)
 
 

@@ -31,14 +31,17 @@ class TypedField(forms.Field):
 
 
 class Typed(Filter):  # type: ignore[misc]
-    """Reads its value as one of the graph's types. Django's fields would trim a name, and ignore `?pinned=ja`."""
+    """Reads one of the graph's types. Django's fields would trim a name, and ignore `?pinned=ja`."""
 
     field_class = TypedField
 
     def __init__(self, annotation: object, about: str = "", **options: Any) -> None:
         adapter: TypeAdapter[object] = TypeAdapter(annotation)
-        # A function, since filters are deep-copied for each request, and a bound method would copy the adapter.
-        super().__init__(parse=lambda value: adapter.validate_python(value), label=about, **options)
+
+        def parse(value: str) -> object:  # each request deep-copies the filters, which leaves a function be
+            return adapter.validate_python(value)
+
+        super().__init__(parse=parse, label=about, **options)
         set_override(self, "field", {**adapter.json_schema(), "description": about})
 
 
