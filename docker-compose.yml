@@ -17,6 +17,8 @@ x-app: &app
     MEMORY_DATABASE_URL: postgresql://commonplace:${POSTGRES_PASSWORD:?Set it in .env}@postgres/commonplace
     MEMORY_BROKER_URL: redis://valkey
     MEMORY_SECRET_KEY: ${MEMORY_SECRET_KEY:?Set it in .env}
+    # The host's proxy reaches the container from one of Docker's own networks.
+    MEMORY_TRUSTED_PROXIES: ${MEMORY_TRUSTED_PROXIES:-172.16.0.0/12,192.168.0.0/16}
   volumes:
     - home:/data
   depends_on:

@@ -3,10 +3,11 @@
 import re
 from urllib.parse import urlsplit
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
-_env = environ.Env()
+from memory_project.environment import Variables
+
+_env = Variables()
 _DAY = 86_400
 
 MEMORY_RATE_LIMIT = _env.int("MEMORY_RATE_LIMIT", 3000)
