@@ -7,12 +7,12 @@ from django import forms
 from django.db.models import F, Q, QuerySet
 from django_filters import Filter, FilterSet
 from drf_spectacular.drainage import set_override
-from graph.reads.browse import Flag, flagged, named_like, tagged, with_words
 from pydantic import TypeAdapter, ValidationError
 
 from graph.errors import InvalidInput
 from graph.limits import Id, Moment, Name, Query, Source
 from graph.models import Door, EntityVersion, Kind, Role, Status
+from graph.reads.browse import Flag, flagged, named_like, tagged, with_words
 from graph.reads.snapshot import Snapshot, touching
 
 Rows = QuerySet[Any]

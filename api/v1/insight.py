@@ -2,9 +2,6 @@
 
 from typing import Any
 
-from graph.reads.graph_map import graph_map
-from graph.reads.missed import missed_queries
-from graph.reads.overview import overview
 from rest_framework.decorators import action
 from rest_framework.fields import (
     BooleanField,
@@ -21,6 +18,9 @@ from api.base import ApiViewSet
 from api.endpoint import arguments_in, endpoint, model_of
 from api.v1.replies import Reply
 from graph import embeddings
+from graph.reads.graph_map import graph_map
+from graph.reads.missed import missed_queries
+from graph.reads.overview import overview
 
 MapQuery: Any = model_of(graph_map, "MapQuery")
 

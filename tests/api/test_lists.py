@@ -82,8 +82,9 @@ def test_entities_and_relations_are_filtered_and_ordered(api, shop):
         "limit=0",
         "limit=1001",
         "cursor=x",
-    ]
-    + ["as_of=0001-01-01T00:00%2B05:00", "tag=a&tag=b"],
+        "as_of=0001-01-01T00:00%2B05:00",
+        "tag=a&tag=b",
+    ],
 )
 def test_a_bad_or_unknown_parameter_is_refused_by_name(api, query):
     error = expect(400, api.send("GET", f"observations/?{query}"))
