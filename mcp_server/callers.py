@@ -8,8 +8,10 @@ from uuid import uuid4
 import anyio
 import mcp_types as types
 
+from graph import spool
 from graph.access import Actor, local_actor
 from graph.models import Door
+from mcp_server.old_memory import OldMemory
 
 if TYPE_CHECKING:
     from mcp_server.profiles import Profile
@@ -25,7 +27,14 @@ class LocalOwner:
 
     space: str
     run: str = field(default_factory=lambda: uuid4().hex[:16])
+    old_memory: OldMemory | None = None
     _cached: tuple[float, str, Actor] | None = None
+
+    def catch_up(self) -> None:
+        """Apply all that has to come before a new call."""
+        if self.old_memory and self.old_memory.is_waiting:
+            self.old_memory.import_once(local_actor(self.space, run=self.run))
+        spool.replay()
 
     def actor(self, client: str) -> Actor:
         """Looked up again every few seconds, which is how reads learn of a change to the space's settings."""

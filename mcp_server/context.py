@@ -57,13 +57,15 @@ class Context:
         """Asking for it waits for the database, and first applies what was queued."""
         with translating_errors():
             runtime.wait_until_ready(STARTUP_SECONDS)
-            spool.replay()
             identity = self.caller.identity
-            return (
-                identity.actor(self.client)
-                if isinstance(identity, LocalOwner)
-                else identity.using(self.client)
-            )
+            if isinstance(identity, Actor):
+                spool.replay()
+                return identity.using(self.client)
+            identity.catch_up()
+            if identity.old_memory:
+                self.warn(*identity.old_memory.notices)
+                identity.old_memory.notices.clear()
+            return identity.actor(self.client)
 
     def variable(self, name: str, *, profile: str) -> str:
         """A replaced system's own environment variable, which counts only under that system's profile."""

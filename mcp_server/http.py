@@ -20,6 +20,7 @@ from graph.limits import CALL_BYTES
 from mcp_server import authentication
 from mcp_server.callers import Caller, LocalOwner
 from mcp_server.context import STARTUP_SECONDS
+from mcp_server.metrics import time_tools
 from mcp_server.profiles import find_profile
 from mcp_server.server import build_server
 from mcp_server.threads import in_thread
@@ -49,6 +50,7 @@ class Endpoint:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         server = build_server(lambda request: request.request.state.caller)
+        server.middleware.append(time_tools)
         manager = partial(
             StreamableHTTPSessionManager, server, stateless=True, max_request_body_size=CALL_BYTES
         )

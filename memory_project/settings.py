@@ -83,6 +83,8 @@ os.environ["CELERY_CONFIG_MODULE"] = "memory_project.worker.config"
 
 # MCP
 
+MEMORY_FILE_PATH = env.str("MEMORY_FILE_PATH", "")
+MEMORY_DEBUG_TOOLS = env.bool("MEMORY_DEBUG_TOOLS", False)
 MEMORY_MCP_LOG_FILE = env.str("MEMORY_MCP_LOG_FILE", "")
 MEMORY_MCP_LOG_LEVEL = env.str("MEMORY_MCP_LOG_LEVEL", "")
 

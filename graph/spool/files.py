@@ -6,7 +6,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -39,9 +39,14 @@ class Queued(BaseModel, defer_build=True):
     queued_at: datetime
 
 
+def database_key() -> str:
+    """Tells databases apart, whichever user or password opens them."""
+    return _key_of(settings.MEMORY_DATABASE_URL) if settings.MEMORY_DATABASE_URL else "embedded"
+
+
 def folder() -> Path:
     """Each database has its own, since several may be used from one data folder."""
-    return Path(settings.MEMORY_HOME, "spool", _database_key(settings.MEMORY_DATABASE_URL))
+    return Path(settings.MEMORY_HOME, "spool", database_key())
 
 
 def queue(call: Call[Any], *, space: str, client: str, run: str, reason: str) -> None:
@@ -88,6 +93,13 @@ def erase(space: str, matches: Callable[[Queued], bool]) -> int:
     return len(doomed)
 
 
+def has_files() -> bool:
+    """Asked before every call, so it does no more than it must."""
+    with suppress(FileNotFoundError):
+        return any(name.endswith(".json") for name in os.listdir(folder()))  # noqa: PTH208
+    return False
+
+
 def paths() -> list[Path]:
     return sorted(folder().glob(f"{'[0-9]' * 12}.json"))
 
@@ -126,9 +138,7 @@ def _sync(*folders: Path) -> None:
 
 
 @cache
-def _database_key(url: str) -> str:
-    if not url:
-        return "embedded"
+def _key_of(url: str) -> str:
     parameters = conninfo_to_dict(url)
     address = "/".join(str(parameters.get(name, "")) for name in ("host", "port", "dbname"))
     return hashlib.sha256(address.encode()).hexdigest()[:16]

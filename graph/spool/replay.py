@@ -21,7 +21,7 @@ def is_outage(error: GraphError) -> bool:
 
 def replay() -> None:
     """Apply the queued writes in order, each once. While the database is away, this raises and they stay."""
-    if not files.paths():
+    if not files.has_files():
         return
     with files.locked(), translating_errors():
         for path, entry in files.entries():
@@ -47,5 +47,5 @@ def _apply(entry: files.Queued) -> None:
 def _keep_for_curator(actor: Actor, entry: files.Queued, why: str) -> None:
     change = new_change(actor, entry.operation, entry.uid)
     change.status, change.verdict, change.created_at = Status.FAILED, why, entry.queued_at
-    change.proposal = {"arguments": entry.arguments, "based_on": {}, "diffs": []}
+    change.proposal = {"arguments": entry.arguments}
     Change.objects.bulk_create([change], ignore_conflicts=True)

@@ -94,19 +94,19 @@ def get_storage_status(context: Context) -> StorageStatus:
     """Tell whether Postgres is in reach, or writes are being queued in local files until it is back."""
     last = context.caller.last_backend
     context.read(lambda actor: actor.spaces().exists(), lambda _queued: False)
-    owner = context.caller.identity
     # A token's writes are never queued, and the server's paths are none of its business.
-    path, queued = (
-        (str(spool.folder()), spool.waiting(owner.space)) if isinstance(owner, LocalOwner) else ("", [])
-    )
+    owner = context.caller.identity if isinstance(context.caller.identity, LocalOwner) else None
+    queued = spool.waiting(owner.space) if owner else []
     return {
         "currentBackend": context.backend,
         "lastOperationBackend": last,
         "neo4jConfigured": False,
         "neo4jAvailable": False,
-        "filePath": path,
+        "filePath": str(spool.folder()) if owner else "",
         "backendConsistent": not queued,
         "connectionHealth": "healthy" if context.backend == "postgres" else "degraded",
         "queuedWrites": len(queued),
-        "configuration": {"MEMORY_FILE_PATH": path},
+        "configuration": {
+            "MEMORY_FILE_PATH": str(owner.old_memory.path) if owner and owner.old_memory else ""
+        },
     }

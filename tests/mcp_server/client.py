@@ -1,7 +1,8 @@
 """A real MCP client with a blocking interface, for servers in this process or outside it."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
+import anyio
 import jsonschema
 import mcp_types as types
 import pytest
@@ -13,6 +14,7 @@ from mcp_server import threads
 from mcp_server.callers import Caller
 from mcp_server.profiles import PROFILES, TOOLS
 from mcp_server.server import build_server
+from tests.processes import PATIENCE_SECONDS
 
 CLIENT = types.Implementation(name="test-client", version="1")
 
@@ -62,7 +64,7 @@ class McpClient(ExitStack):
         self.notifications = []
         self.portal = self.enter_context(start_blocking_portal())
         options = {"client_info": CLIENT, "message_handler": self._receive, "cache": None, **options}
-        client = Client(server, validate_tool_results=False, read_timeout_seconds=120, **options)
+        client = Client(server, validate_tool_results=False, read_timeout_seconds=PATIENCE_SECONDS, **options)
         try:
             self.sdk = self.enter_context(self.portal.wrap_async_context_manager(client))
         except BaseException:
@@ -98,6 +100,17 @@ class McpClient(ExitStack):
 
     def tools(self):
         return {tool.name: tool for tool in self.list_tools().tools}
+
+    @contextmanager
+    def listening(self, uri):
+        """Subscribe as newer revisions do. Yields a function that waits for the next event."""
+
+        async def next_event():
+            with anyio.fail_after(PATIENCE_SECONDS):
+                return await anext(events)
+
+        with self.portal.wrap_async_context_manager(self.sdk.listen(resource_subscriptions=[uri])) as events:
+            yield lambda: self.portal.call(next_event)
 
     async def _receive(self, message):
         self.notifications.append(message)

@@ -1,4 +1,5 @@
 import logging
+import os
 from argparse import ArgumentParser
 from ipaddress import ip_address
 from typing import Any
@@ -9,11 +10,12 @@ from django.core.management import BaseCommand, CommandError
 
 from graph.access import check_slug
 from graph.models import DEFAULT_SPACE
-from mcp_server import stdio
+from mcp_server import background, stdio
 from mcp_server.callers import Caller, LocalOwner
+from mcp_server.old_memory import OldMemory
 from mcp_server.profiles import PROFILES
 from mcp_server.server import build_server
-from memory_project import __version__, runtime
+from memory_project import __version__
 
 
 class Command(BaseCommand):
@@ -33,18 +35,22 @@ class Command(BaseCommand):
             "-b", "--bind", default="127.0.0.1", metavar="ADDRESS", help="with --stream; default: %(default)s"
         )
         add("-l", "--log", nargs="?", const="commonplace.log", metavar="FILE", help="default FILE: %(const)s")
+        add("--db-path", metavar="FILE", help="an earlier server's file, to import once; it is never written")
         add("-V", action="version", version=__version__, help="print the version")
 
     def handle(self, *, space: str, profile: str, stream: bool, log: str | None, **options: Any) -> None:
         check_slug(space)
         _configure_logging(log or settings.MEMORY_MCP_LOG_FILE, settings.MEMORY_MCP_LOG_LEVEL)
-        owner = LocalOwner(space)
+        old_file = options["db_path"] or settings.MEMORY_FILE_PATH
+        if profile == "notes":
+            old_file = old_file or os.environ.get("SQLITE_PATH")
+        owner = LocalOwner(space, old_memory=OldMemory(old_file) if old_file else None)
         if stream:
             self._serve_http(owner, profile, options["bind"], options["port"])
             return
         source, sink = stdio.claim_standard_streams()
         caller = Caller(owner, PROFILES[profile])
-        runtime.start()
+        background.start(owner)
         anyio.run(stdio.serve_stdio, build_server(lambda _request: caller), source, sink)
 
     def _serve_http(self, owner: LocalOwner, profile: str, bind: str, port: int) -> None:
@@ -56,7 +62,7 @@ class Command(BaseCommand):
         app = asgi.build_application(profile=profile, owner=owner if on_loopback else None)
         access = "" if on_loopback else ", to clients with a token (see `commonplace token create`)"
         self.stderr.write(f"Serving MCP at {webserver.address(listener)}/mcp{access}", self.style.SUCCESS)
-        runtime.start()
+        background.start(owner)
         webserver.serve(app, listener)
 
 

@@ -1,0 +1,23 @@
+import time
+from typing import Any
+
+from mcp.server import ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult
+from prometheus_client import Histogram
+
+from mcp_server.profiles import TOOLS
+from memory_project.monitoring import BUCKETS
+
+TOOL_SECONDS = Histogram(
+    "commonplace_tool_seconds", "Time to answer an MCP tool call.", ["tool", "outcome"], buckets=BUCKETS
+)
+
+
+async def time_tools(request: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
+    started = time.perf_counter()
+    result = await call_next(request)
+    if request.method == "tools/call" and request.params and isinstance(result, dict):
+        tool = request.params["name"] if request.params["name"] in TOOLS else "unknown"
+        outcome = "error" if result.get("isError") else "ok"
+        TOOL_SECONDS.labels(tool, outcome).observe(time.perf_counter() - started)
+    return result

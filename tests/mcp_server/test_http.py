@@ -1,0 +1,101 @@
+import httpx2
+import pytest
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.subscriptions import ResourceUpdated
+from mcp_types import LoggingMessageNotification
+
+from graph.access import local_actor
+from graph.models import Change
+from mcp_server.resources import GRAPH_URI
+from tests.fixtures import bearer, create, facts
+from tests.processes import eventually, free_port
+
+ACCEPT = {"Accept": "application/json, text/event-stream"}
+LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+LEDGER = {"name": "ledger", "entityType": "service", "observations": []}
+
+
+@pytest.fixture
+def headers(live_url, writer):
+    return bearer(writer, label="robot") | ACCEPT
+
+
+def over_http(url, headers):
+    return streamable_http_client(url, http_client=httpx2.AsyncClient(headers=headers, timeout=120))
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_old_and_new_clients_write_as_their_token(connect, live_url, headers, mode):
+    client = connect(over_http(f"{live_url}/mcp?profile=triepod", headers), mode=mode)
+    assert len(client.tools()) == 12
+    client.call("create_entities", entities=[LEDGER])
+    assert Change.objects.get().author == "wanda via robot"
+
+
+def test_new_clients_get_log_and_resource_notices(connect, live_url, headers, owner):
+    client = connect(over_http(f"{live_url}/mcp", headers), log_level="info")
+    with client.listening(GRAPH_URI) as next_event:
+        create(owner, "mailer")
+        assert next_event() == ResourceUpdated(GRAPH_URI)
+    client.call("create_entities", entities=[LEDGER])
+    eventually(lambda: any(isinstance(each, LoggingMessageNotification) for each in client.notifications))
+
+
+@pytest.mark.parametrize("path", ["/mcp", "/mcp/"])
+def test_it_needs_no_session_and_never_redirects(live_url, headers, path):
+    response = httpx2.post(live_url + path, json=LIST, headers=headers)
+    assert len(response.json()["result"]["tools"]) == 14
+
+
+@pytest.mark.parametrize(
+    ("extra", "status"),
+    [
+        ({"Host": "memory.test"}, 200),
+        ({"Host": "memory.test:8443", "Origin": "https://memory.test:8443"}, 200),
+        ({"Host": "unlisted.test"}, 421),
+        ({"Origin": "https://unlisted.test"}, 403),
+        ({"Origin": "null"}, 403),
+    ],
+)
+def test_only_listed_hosts_and_origins_are_served(live_url, headers, settings, extra, status):
+    settings.ALLOWED_HOSTS = ["127.0.0.1", "memory.test"]
+    assert httpx2.post(f"{live_url}/mcp", json=LIST, headers=headers | extra).status_code == status
+
+
+def test_an_unknown_profile_is_refused_with_the_known_ones(live_url, headers):
+    response = httpx2.post(f"{live_url}/mcp?profile=offical", json=LIST, headers=headers)
+    assert response.status_code == 400
+    assert "official" in response.json()["error"]["message"]
+
+
+@pytest.mark.parametrize("version", ["2025-06-18", "2026-07-28"])
+@pytest.mark.parametrize(
+    "body", [b"", b"\xff", b"[" * 100_000, b'{"id": 1, "method": "\\ud83d"}', b"[]"], ids=len
+)
+def test_a_broken_body_gets_an_error(live_url, headers, version, body):
+    extra = {"Content-Type": "application/json", "MCP-Protocol-Version": version}
+    response = httpx2.post(f"{live_url}/mcp", content=body, headers=headers | extra)
+    assert (response.status_code, response.json()["error"]["code"] in (-32700, -32600, -32602)) == (400, True)
+
+
+def test_stream_needs_no_token_on_loopback_and_survives_a_restart(connect, commonplace):
+    server = commonplace.start("runmcp", "-s", "-p", free_port(), "--space", "mine", "--profile", "official")
+    url = server.wait_for(r"Serving MCP at (\S+)/mcp")[1]
+    client = connect(f"{url}/mcp", mode="legacy")
+    assert len(client.tools()) == 9
+    client.call("create_entities", entities=[LEDGER])
+    assert facts(local_actor("mine", create=False)) == {"ledger": []}
+    assert httpx2.get(f"{url}/health").text == "OK"
+
+    def status(**extra):
+        return httpx2.post(f"{url}/mcp", json=LIST, headers=ACCEPT | extra).status_code
+
+    assert status(Host="unlisted.test") == 421
+    assert status(Origin="https://unlisted.test") == 403
+    assert status(Authorization="Bearer wrong") == 401
+    assert status(**{"X-Forwarded-For": "192.0.2.1"}) == 401
+
+    server.stop()
+    server.start()
+    server.wait_for("Serving MCP")
+    assert client.call("read_graph")["entities"] == [LEDGER]

@@ -1,0 +1,194 @@
+"""Postgres goes away and comes back."""
+
+import json
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from django.conf import settings
+from django.db import OperationalError, connection
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from graph import curation, spool
+from graph.models import Change, Status
+from mcp_server.callers import LocalOwner
+from mcp_server.context import OUT_OF_REACH
+from memory_project import runtime
+from memory_project.errors import DatabaseBusy, StartupError
+from tests.fixtures import configure, create, facts, triples
+from tests.processes import eventually
+
+MAILER = {"name": "mailer", "entityType": "service", "observations": ["sends receipts"]}
+CALLS = {"from": "mailer", "to": "ledger", "relationType": "calls"}
+
+
+@pytest.fixture(autouse=True)
+def _empty_spool():
+    yield
+    shutil.rmtree(spool.folder(), ignore_errors=True)
+
+
+@pytest.fixture
+def outage(monkeypatch):
+    @contextmanager
+    def during(error=OperationalError):
+        def fail(_timeout):
+            raise error("It is not there.")
+
+        with monkeypatch.context() as patch:
+            patch.setattr(runtime, "wait_until_ready", fail)
+            yield
+
+    return during
+
+
+@pytest.fixture
+def client(connect, owner):
+    create(owner, "ledger", "retries three times")
+    return connect(LocalOwner("default"), "triepod")
+
+
+def add(client, entity, *texts):
+    return client.result("add_observations", observations=[{"entityName": entity, "contents": texts}])
+
+
+def test_writes_are_queued_and_then_applied_in_order(client, owner, outage):
+    with outage():
+        created = client.result("create_entities", entities=[MAILER])
+        client.call("create_relations", relations=[CALLS])
+        client.call("update_relation", relation={**CALLS, "strength": 0.5})
+        add(client, "mailer", "first", "second")
+        client.call("delete_observations", deletions=[{"entityName": "mailer", "observations": ["first"]}])
+        assert facts(owner) == {"ledger": ["retries three times"]}
+    assert created.structured_content["status"] == "queued"
+    assert json.loads(created.content[0].text) == [MAILER]
+    assert created.content[1].text.startswith("Queued")
+
+    add(client, "mailer", "third")
+    assert facts(owner)["mailer"] == ["sends receipts", "second", "third"]
+    assert client.call("get_relation", **CALLS)["strength"] == 0.5
+    assert Change.objects.get(uid=created.structured_content["change"]).author == "owner via test-client"
+    assert spool.waiting() == []
+
+
+def test_reads_answer_from_the_queue_and_say_so_first(client, outage):
+    with outage():
+        client.call("create_entities", entities=[MAILER, {"name": "gone", "entityType": "team"}])
+        client.call("create_relations", relations=[CALLS, {**CALLS, "to": "gone"}, {**CALLS, "to": "typo"}])
+        client.call("delete_entities", entityNames=["gone"])
+        client.call("delete_relations", relations=[{**CALLS, "to": "typo"}])
+        for tool, arguments in {
+            "read_graph": {},
+            "open_nodes": {"names": ["mailer", "ledger"]},
+            "search_nodes": {"query": "RECEIPT mail"},
+            "search_with_relationships": {"query": "service"},
+        }.items():
+            text, warning = client.texts(tool, **arguments)
+            graph = json.loads(text)
+            assert next(iter(graph.values())) == warning == OUT_OF_REACH
+            assert (graph["entities"], graph["relations"]) == ([MAILER], [CALLS])
+        assert client.call("search_nodes", query="retries")["entities"] == []
+        assert client.call("get_graph_summary")["entityTypes"] == ["service"]
+        assert client.error("get_entity_history", entityName="ledger")["number"] == -32010
+
+
+def test_status_follows_the_outage(client, outage):
+    def status():
+        found = client.call("get_storage_status")
+        return [
+            found[key]
+            for key in ("connectionHealth", "currentBackend", "lastOperationBackend", "queuedWrites")
+        ]
+
+    assert status() == ["healthy", "postgres", "postgres", 0]
+    with outage():
+        add(client, "ledger", "new")
+        assert status() == ["degraded", "file", "file", 1]
+    assert status() == ["healthy", "postgres", "file", 0]
+
+
+def test_a_queued_memory_keeps_its_id_and_a_queued_delete_its_reason(client, owner, outage):
+    with outage():
+        memories = [{"text": "kept"}, {"text": "dropped"}]
+        kept, dropped = client.call("remember", memories=memories)["memories"]
+        change = client.call("forget", ids=[dropped["id"]], reason="a mistake")["change"]
+        assert client.call("open_nodes", names=["notes"])["entities"][0]["observations"] == ["kept"]
+    assert kept["status"] == "queued"
+    assert client.call("remember", memories=memories[:1])["memories"] == [{**kept, "status": "duplicate"}]
+    assert facts(owner)["notes"] == ["kept"]
+    assert Change.objects.get(uid=change).reason == "a mistake"
+
+
+def test_a_queued_write_that_fails_waits_for_a_curator(client, owner, curator, outage):
+    with outage():
+        change = add(client, "mailer", "sends receipts").structured_content["change"]
+        add(client, "ledger", "in Go")
+    assert client.call("open_nodes", names=["ledger"])["entities"][0]["observations"][-1] == "in Go"
+    failed = curation.awaiting(curator).get()
+    assert (str(failed.uid), failed.status) == (change, Status.FAILED)
+    assert "mailer not found" in failed.verdict
+    create(owner, "mailer")
+    curation.approve(curator, change)
+    assert facts(owner)["mailer"] == ["sends receipts"]
+
+
+def test_replay_obeys_the_policy_of_its_own_time(client, owner, outage):
+    with outage():
+        add(client, "ledger", "new")
+    configure(owner, needs_review=True)
+    assert client.call("read_graph")["entities"][0]["observations"] == ["retries three times"]
+    assert Change.objects.filter(status=Status.PENDING).count() == 1
+
+
+def test_bad_input_is_refused_rather_than_queued(client, outage):
+    with outage():
+        assert add(client, "ledger", "log\0tail").is_error
+        assert client.error("forget", ids=["x"], reason="\0")["number"] == -32602
+    assert spool.waiting() == []
+
+
+@pytest.mark.parametrize("error", [StartupError, DatabaseBusy])
+def test_a_slow_start_or_overload_is_no_outage(client, outage, error):
+    with outage(error):
+        assert add(client, "ledger", "new").meta["error"]["message"] == "It is not there."
+    assert spool.waiting() == []
+
+
+def test_a_token_is_never_trusted_with_the_queue(connect, client, agent, outage):
+    with outage():
+        add(client, "ledger", "new")
+        assert connect(agent).error("read_graph")["name"] == "STORE_UNAVAILABLE"
+        assert add(connect(agent), "ledger", "other").is_error
+    assert len(spool.waiting()) == 1
+
+
+def test_a_real_outage_loses_nothing_even_across_a_restart(
+    transactional_db, connect, new_installation, owner, tmp_path_factory
+):
+    """The process reaches the test's database through a link, which comes and goes."""
+    address = conninfo_to_dict(settings.DATABASE_DIRECT_CONNINFO)
+    link = tmp_path_factory.mktemp("pg") / "s"
+    url = make_conninfo(
+        host=str(link), user=address["user"], dbname=address["dbname"], application_name="cut-off"
+    )
+    command = new_installation.stdio(MEMORY_DATABASE_URL=url)
+
+    link.symlink_to(address["host"])
+    with connect(command) as client:
+        client.call("create_entities", entities=[MAILER])
+        link.unlink()
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = 'cut-off'"
+            )
+        assert add(client, "mailer", "before the restart").structured_content["status"] == "queued"
+    with connect(command) as client:
+        assert client.call("create_relations", relations=[CALLS])["status"] == "queued"
+        status = client.call("get_storage_status")
+        assert (status["connectionHealth"], status["queuedWrites"]) == ("degraded", 2)
+        link.symlink_to(address["host"])
+        eventually(lambda: not list(Path(status["filePath"]).glob("*.json")))  # with no further call
+    assert facts(owner) == {"mailer": ["sends receipts", "before the restart"]}
+    assert triples(owner) == [("mailer", "calls", "ledger")]
+    assert Change.objects.count() == 3

@@ -1,0 +1,107 @@
+"""`runmcp` as a process, spoken to in raw bytes."""
+
+import json
+import subprocess
+
+import pytest
+
+from graph.limits import CALL_BYTES
+from memory_project import __version__
+from tests.fixtures import facts
+from tests.processes import COMMONPLACE, PATIENCE_SECONDS
+
+HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "raw", "version": "1"}}
+
+
+def request(number, method, **params):
+    return json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}).encode()
+
+
+def call(number, tool, **arguments):
+    return request(number, "tools/call", name=tool, arguments=arguments)
+
+
+def converse(installation, lines, *flags, **variables):
+    """Send everything at once and hang up. Returns the replies by id, those with none, and stderr."""
+    done = subprocess.run(
+        [*COMMONPLACE, "runmcp", *map(str, flags)],
+        input=b"\r\n".join([request(0, "initialize", **HELLO), *lines]),
+        env=installation.env | variables,
+        capture_output=True,
+        timeout=PATIENCE_SECONDS,
+        check=True,
+    )
+    messages = [json.loads(line) for line in done.stdout.splitlines()]
+    assert all(message["jsonrpc"] == "2.0" for message in messages)
+    replies = [message for message in messages if "id" in message]
+    unaddressed = [reply for reply in replies if reply["id"] is None]
+    return {reply["id"]: reply for reply in replies}, unaddressed, done.stderr.decode()
+
+
+def test_every_request_is_answered_however_broken(commonplace):
+    broken = {
+        1: call(1, "search_nodes", query="X").replace(b"X", b"\xff\xfe"),
+        2: call(2, "search_nodes", query="\ud83d"),
+        3: call(3, "search_nodes", query="cut short")[:-9],
+        4: call(4, "search_nodes", query="X").replace(b'"X"', b"[" * 100_000 + b"]" * 100_000),
+        5: call(5, "read_graph", limit=float("nan")),
+        6: call(6, "search_nodes", query="x" * CALL_BYTES),
+        7: b'{"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": "text"}',
+        8: b'{"jsonrpc": "1.0", "id": 8, "method": "ping"}',
+        9: b'{"method": "tools/call", "params": {"name": "\xff", "id": 1}, "jsonrpc": "2.0", "id": 9}',
+        10: request(10, "tools/call", name="read_graph", arguments=[]),
+        11: request(11, "no/such/method"),
+        12: b'{"jsonrpc": "2.0", "id": 12}',
+    }
+    nameless = [b"hello", b"[]", b"\0", b'{"jsonrpc": "2.0", "id": {}, "method": "ping"}']
+    last = [b"", b"\xef\xbb\xbf" + request("last", "ping")]
+    replies, unaddressed, stderr = converse(commonplace, [*broken.values(), *nameless, *last])
+    assert [number for number in broken if "error" not in replies.get(number, {})] == []
+    assert "16 MiB" in replies[6]["error"]["message"]
+    assert len(unaddressed) == len(nameless)
+    assert replies["last"]["result"] == {}
+    assert stderr == ""
+
+
+def test_calls_sent_without_waiting_take_effect_in_order(commonplace, owner, tmp_path):
+    ledger = {"name": "ledger", "entityType": "service"}
+    additions = [
+        call(
+            number,
+            "add_observations",
+            observations=[{"entityName": "ledger", "contents": [f"secret {number}"]}],
+        )
+        for number in range(2, 22)
+    ]
+    lines = [call(1, "create_entities", entities=[ledger]), *additions, call(99, "read_graph")]
+    log = tmp_path / "server.log"
+    replies, _, stderr = converse(commonplace, lines, "--log", log, MEMORY_MCP_LOG_LEVEL="debug")
+    expected = [f"secret {number}" for number in range(2, 22)]
+    assert replies[99]["result"]["structuredContent"]["entities"][0]["observations"] == expected
+    assert facts(owner) == {"ledger": expected}
+    assert log.read_text().count("add_observations: change") == 20
+    assert "secret" not in log.read_text()
+    assert stderr == ""
+
+
+def test_the_handshake_and_the_tool_list_wait_for_no_database(new_installation):
+    nowhere = f"postgresql:///memory?host={new_installation.home}/nothing"
+    lines = [request(1, "tools/list")]
+    replies, _, _ = converse(new_installation, lines, "--profile", "core", MEMORY_DATABASE_URL=nowhere)
+    assert replies[0]["result"]["serverInfo"]["version"] == __version__
+    assert "Search first" in replies[0]["result"]["instructions"]
+    assert len(replies[1]["result"]["tools"]) == 5
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        (["--space", "team:web-ui"], "cannot name a space"),
+        (["--log", "/no/such/folder/log"], "Cannot set up the log"),
+    ],
+)
+def test_a_bad_flag_ends_it_with_one_line(new_installation, flags, complaint):
+    done = new_installation.run("runmcp", *flags, check=False)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert complaint in done.stderr
+    assert len(done.stderr.splitlines()) == 1
