@@ -52,7 +52,8 @@ class Resources:
     async def _read(
         self, request: Request, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        _require_graph(params.uri)
+        if params.uri != GRAPH_URI:
+            raise MCPError(types.INVALID_PARAMS, f"There is no such resource. The only one is {GRAPH_URI}.")
         result = await in_thread(partial(answer, self._context_of(request), "read_graph", {}))
         text = next(block.text for block in result.content if isinstance(block, types.TextContent))
         if result.is_error:
@@ -61,10 +62,9 @@ class Resources:
         return types.ReadResourceResult(contents=[contents])
 
     async def _subscribe(self, request: Request, params: types.SubscribeRequestParams) -> types.EmptyResult:
-        _require_graph(params.uri)
         context = self._context_of(request)
         # Stateless HTTP has no stream on which a notice could follow.
-        if request.request is None and context.caller.subscription is None:
+        if params.uri == GRAPH_URI and request.request is None and context.caller.subscription is None:
             notify = partial(request.session.send_resource_updated, GRAPH_URI)
             context.caller.subscription = await request.lifespan_context.follow(
                 partial(_space_id, context), notify
@@ -72,10 +72,10 @@ class Resources:
         return types.EmptyResult()
 
     async def _unsubscribe(
-        self, request: Request, _params: types.UnsubscribeRequestParams
+        self, request: Request, params: types.UnsubscribeRequestParams
     ) -> types.EmptyResult:
         caller = self._context_of(request).caller
-        if caller.subscription:
+        if params.uri == GRAPH_URI and caller.subscription:
             caller.subscription.cancel()
             caller.subscription = None
         return types.EmptyResult()
@@ -92,11 +92,6 @@ class Resources:
             return await ListenHandler(bus)(request, params)
         finally:
             subscription.cancel()
-
-
-def _require_graph(uri: str) -> None:
-    if uri != GRAPH_URI:
-        raise MCPError(types.INVALID_PARAMS, f"There is no such resource. The only one is {GRAPH_URI}.")
 
 
 async def _space_id(context: Context) -> int | None:

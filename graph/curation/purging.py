@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db import connection
 from django.db.models import Min, Q
 
-from graph import limits, search
+from graph import limits, search, spool
 from graph.access import Actor
 from graph.curation.review import require_trusted_curator
 from graph.curation.traces import Doomed, Traces
@@ -76,6 +76,7 @@ def purge(
             _erase_records(draft, doomed)
         draft.change.details = {"id": uid, "erased": counts}
         draft.commit()
+    spool.erase(draft.space.slug, lambda queued: space or traces.found_in([queued.arguments, queued.reason]))
     purged.send(Space, space=draft.space, whole=space, **vars(traces))
     return Purged(counts, dumps, draft.change)
 

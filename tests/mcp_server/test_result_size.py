@@ -1,0 +1,56 @@
+import pytest
+
+from graph import writes
+from graph.budget import BYTES_PER_TOKEN
+
+CLIENT_LIMIT = 25_000 * BYTES_PER_TOKEN
+
+
+def fill(actor, entities, observations):
+    for start in range(0, entities, 1000):
+        batch = [
+            {
+                "name": f"service {number}",
+                "entity_type": "service",
+                "observations": [f"Fact {each} of service {number}" for each in range(observations)],
+            }
+            for number in range(start, min(entities, start + 1000))
+        ]
+        writes.create_entities(actor, entities=batch)
+
+
+def pages(client, tool, **arguments):
+    while True:
+        result = client.result(tool, **arguments)
+        assert len(result.content[0].text.encode()) < CLIENT_LIMIT
+        yield result.structured_content
+        if not result.structured_content.get("truncated"):
+            return
+        arguments["cursor"] = result.structured_content["cursor"]
+        assert arguments["cursor"] in result.content[1].text
+
+
+def test_a_large_graph_comes_in_pages_unless_asked_otherwise(connect, owner):
+    fill(owner, 2000, 10)
+    client = connect(owner)
+    read = list(pages(client, "read_graph"))
+    assert read[0]["totals"] == {"entities": 2000, "observations": 20_000, "relations": 0}
+    texts = [text for page in read for entity in page["entities"] for text in entity["observations"]]
+    assert len(texts) == len(set(texts)) == 20_000
+    assert len(client.call("read_graph", limit=900)["entities"]) == 900
+    assert len(connect(owner, "official").call("read_graph")["entities"]) == 2000
+
+
+@pytest.mark.parametrize("profile", ["default", "memento"])
+def test_a_hub_pages_its_observations_and_relations(connect, owner, profile):
+    fill(owner, 1, 2500)
+    relations = [{"source": "service 0", "relation_type": "calls", "target": f"db {n}"} for n in range(600)]
+    writes.create_relations(owner, relations=relations)
+    read = list(pages(connect(owner, profile), "open_nodes", names=["service 0"]))
+    assert sum(len(page["entities"][0]["observations"]) for page in read) == 2500
+    assert sum(len(page["relations"]) for page in read) == 600
+
+
+def test_version_fields_do_not_burst_a_page_of_small_entities(connect, owner):
+    fill(owner, 600, 0)
+    assert sum(len(page["entities"]) for page in pages(connect(owner, "memento"), "read_graph")) == 600
