@@ -1,4 +1,4 @@
-"""What `runmcp` does without being called: it imports the old memory and replays the spool."""
+"""What `runmcp` does unprompted: it loads the model, imports the old memory and replays the spool."""
 
 import logging
 import threading
@@ -6,7 +6,7 @@ import time
 
 from django.db import connection
 
-from graph import spool
+from graph import embeddings, spool
 from mcp_server.callers import LocalOwner
 from memory_project import runtime
 
@@ -21,6 +21,8 @@ def start(owner: LocalOwner) -> None:
 
 def _keep_caught_up(owner: LocalOwner) -> None:
     connection.serving = False  # type: ignore[attr-defined]
+    time.sleep(PAUSE_SECONDS)  # The handshake comes first.
+    embeddings.warm_up()
     while True:
         try:
             if spool.has_files() or (owner.old_memory and owner.old_memory.is_waiting):

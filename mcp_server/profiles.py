@@ -2,13 +2,25 @@
 
 from dataclasses import dataclass
 
+from django.conf import settings
+
 from graph.budget import GRAPH_REPLY_TOKENS
 from graph.errors import InvalidInput
 from mcp_server.errors import UnknownTool
-from mcp_server.families import core, mem0, memento, notes, official, triepod
+from mcp_server.families import core, mem0, memento, memento_vectors, notes, official, triepod
 from mcp_server.tool import Family, Tool
 
-FAMILIES = (core.family, official.family, triepod.family, memento.family, mem0.family, notes.family)
+FAMILIES = (
+    core.family,
+    official.family,
+    triepod.family,
+    memento.family,
+    memento_vectors.family,
+    memento_vectors.debug_family,
+    mem0.family,
+    notes.family,
+)
+MEMENTO_DEBUG = [memento_vectors.debug_family] if settings.MEMORY_DEBUG_TOOLS else []
 
 
 def tools_of(*families: Family) -> dict[str, Tool]:
@@ -41,7 +53,11 @@ PROFILES = {
             refuses_blank_query=True,
             extends_existing_entities=True,
         ),
-        Profile("memento", tools_of(official.family, memento.family), shows_versions=True),
+        Profile(
+            "memento",
+            tools_of(official.family, memento.family, memento_vectors.family, *MEMENTO_DEBUG),
+            shows_versions=True,
+        ),
         Profile("mem0", tools_of(mem0.family)),
         Profile("notes", tools_of(notes.family)),
         Profile("all", TOOLS),

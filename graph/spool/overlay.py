@@ -8,7 +8,7 @@ from typing import Any
 from graph.access import OWNER
 from graph.errors import GraphError
 from graph.inputs import EntityTexts, NewEntity, NewMemory, NewRelation, RelationKey
-from graph.models import EntityVersion, Kind, ObservationVersion, RelationVersion
+from graph.models import EntityVersion, Kind, ObservationVersion, RelationVersion, Space
 from graph.models.changes import signature
 from graph.reads.fitting import fit
 from graph.reads.subgraph import Node, Subgraph
@@ -25,6 +25,7 @@ class QueuedGraph:
     """Its records are unsaved versions. An entity that only the database knows has no type here."""
 
     def __init__(self, space: str) -> None:
+        self.space = Space(slug=space)
         self.entities: dict[str, EntityVersion] = {}
         self.observations: dict[str, dict[str, ObservationVersion]] = {}  # by entity, then by text
         self.relations: dict[tuple[str, str, str], RelationVersion] = {}

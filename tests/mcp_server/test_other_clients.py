@@ -1,4 +1,4 @@
-"""The TypeScript SDK and the conformance suite. To install them: npm install --prefix tests/mcp_server/node"""
+"""The TypeScript SDK and the conformance suite. They need: npm install --prefix tests/mcp_server/node"""
 
 import json
 import subprocess
@@ -43,7 +43,7 @@ def test_the_typescript_client_lists_and_calls_every_profile(node, live_url, wri
         node("call_every_tool.js", f"{live_url}/mcp", bearer(writer)["Authorization"], *PROFILES)
     )
     assert {name: list(tools) for name, tools in report.items()} == {
-        name: list(profile.listed()) for name, profile in PROFILES.items()
+        name: list(profile.tools) for name, profile in PROFILES.items()
     }
     failures = {
         tool: outcome for tools in report.values() for tool, outcome in tools.items() if outcome != "ok"

@@ -180,7 +180,8 @@ def test_a_real_outage_loses_nothing_even_across_a_restart(
         link.unlink()
         with connection.cursor() as cursor:
             cursor.execute(
-                "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = 'cut-off'"
+                "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = %s",
+                ["cut-off"],
             )
         assert add(client, "mailer", "before the restart").structured_content["status"] == "queued"
     with connect(command) as client:

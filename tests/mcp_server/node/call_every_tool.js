@@ -5,6 +5,7 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 
 const [url, authorization, ...profiles] = process.argv.slice(2);
 const WORD = "ledger";
+const OPTIONAL = { delete_entities: { entityNames: [WORD] }, search_nodes: { query: WORD } };
 
 function example(schema) {
   if (schema.enum) return schema.enum[0];
@@ -35,8 +36,7 @@ for (const profile of profiles) {
   await seed(client);
   report[profile] = {};
   for (const { name, inputSchema, annotations } of (await client.listTools()).tools) {
-    const extra = name === "delete_entities" ? { entityNames: [WORD] } : {};
-    const result = await client.callTool({ name, arguments: { ...example(inputSchema), ...extra } });
+    const result = await client.callTool({ name, arguments: { ...example(inputSchema), ...OPTIONAL[name] } });
     report[profile][name] = result.isError ? result._meta.error.name : "ok";
     if (annotations.destructiveHint) await seed(client);
   }

@@ -1,0 +1,76 @@
+"""`recall`, `explore` and `briefing`, from the queued writes alone."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from graph.budget import shorten, tokens_in
+from graph.models import EntityVersion, ObservationVersion
+from graph.reads.briefing import Briefing, Item
+from graph.reads.excerpts import memory_tokens
+from graph.reads.explore import MOST_ROWS, Exploration, Reached
+from graph.search import WEAK_SCORE, Hit, Recalled
+from graph.secrets import find_secret
+from graph.spool.overlay import QueuedGraph
+
+TEXT_TOKENS = 400
+EXPLORE_TOKENS = 6000
+
+
+def recall(
+    queued: QueuedGraph,
+    *,
+    query: str,
+    limit: int,
+    max_tokens: int,
+    entity: str | None,
+    entity_type: str | None,
+    tags: list[str] | None,
+    since: datetime | None,
+    until: datetime | None,
+    as_of: datetime | None,
+) -> Recalled:
+    """By words alone. With `as_of` it finds nothing, since the store has never held these."""
+    scores = {
+        each.uid: (each, score)
+        for each, score in queued.ranked(query)
+        if entity in (None, each.entity_name)
+        and entity_type in (None, queued.entities[each.entity_name].entity_type)
+        and set(tags or ()) <= set(each.tags)
+        and (since or each.observed_at) <= each.observed_at <= (until or each.observed_at)
+        and as_of is None
+    }
+    best = [each for each, _ in scores.values()][:limit]
+    hits = [
+        Hit(each, queued.space, each.text, False, scores[each.uid][1], None, {})
+        for each in _fitting(best, max_tokens)
+    ]
+    return Recalled(hits, [], len(hits) < len(best), all(hit.score < WEAK_SCORE for hit in hits), "")
+
+
+def explore(queued: QueuedGraph, name: str) -> Exploration:
+    """The entity and its own relations."""
+    own = list(queued.observations.get(name, {}).values())
+    centre = Reached(
+        queued.entities.get(name, EntityVersion(name=name)), 0, _fitting(own, EXPLORE_TOKENS), len(own)
+    )
+    relations = [relation for key, relation in queued.relations.items() if name in key[:2]]
+    truncated = len(centre.observations) < len(own) or len(relations) > MOST_ROWS
+    return Exploration([centre], relations[:MOST_ROWS], relation_count=len(relations), truncated=truncated)
+
+
+def briefing(queued: QueuedGraph, max_tokens: int) -> Briefing:
+    recent = [each for each in queued.newest_first() if not find_secret(each.text)]
+    items = [Item(each, queued.space, each.text, "recent") for each in _fitting(recent, max_tokens)]
+    return Briefing(items, len(items) < len(recent))
+
+
+def _fitting(observations: Iterable[ObservationVersion], room: int) -> list[ObservationVersion]:
+    """The first that fit, with long texts shortened."""
+    kept = []
+    for each in observations:
+        each.text = shorten(each.text, TEXT_TOKENS)
+        room -= memory_tokens(each) + tokens_in(each.entity_name)
+        if room < 0:
+            break
+        kept.append(each)
+    return kept
