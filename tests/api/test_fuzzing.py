@@ -1,0 +1,93 @@
+"""schemathesis sends each route what its schema allows, and what it does not.
+
+For a longer run: FUZZ_EXAMPLES=200 FUZZ_SEED=2 pytest tests/api/test_fuzzing.py
+"""
+
+import os
+from itertools import cycle
+
+import pytest
+import schemathesis
+from django.core import signals
+from django.core.handlers.wsgi import WSGIHandler
+from django.db import close_old_connections, connection, transaction
+from hypothesis import HealthCheck, Phase, given, seed, settings
+from schemathesis import GenerationMode, checks
+
+from graph import curation
+from tests.api.client import openapi
+from tests.fixtures import agent_of, bearer, create, relate, store
+
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "3"))
+SEED = int(os.environ.get("FUZZ_SEED", "1"))
+
+
+@pytest.fixture
+def known_ids(owner, curator, writer):
+    """Something real for each kind of path to name, so that requests get past the 404."""
+    made = create(owner, "ledger", "The port is 8081", "The port is 8082")
+    create(owner, "Ledger")
+    held = create(agent_of(writer, needs_review=True), "held", "A proposal")
+    curation.scan(curator)
+    return {
+        "entities": [made.result.created[0].entity.uid],
+        "observations": [store(owner, "ledger", "Runs nightly")],
+        "relations": [relate(owner, "ledger", "calls", "Ledger").result.created[0].uid],
+        "changes": [str(made.change.uid), str(held.change.uid)],
+        "duplicates": [curation.duplicates(curator).get().pk],
+        "conflicts": [curation.conflicts(curator).get().pk],
+        "members": ["wanda"],
+    }
+
+
+@pytest.fixture
+def app():
+    """Django's WSGI app, kept from closing the test's connection."""
+    for signal in (signals.request_started, signals.request_finished):
+        signal.disconnect(close_old_connections)
+    yield WSGIHandler()
+    for signal in (signals.request_started, signals.request_finished):
+        signal.connect(close_old_connections)
+
+
+def test_no_request_gets_a_server_error_or_an_undescribed_reply(app, curator, known_ids):
+    schema = schemathesis.openapi.from_dict(openapi())
+    schema.app = app
+    headers = bearer(curator)
+    checks.load_all_checks()
+    wanted = [checks.not_a_server_error, checks.status_code_conformance, checks.response_schema_conformance]
+    statuses = set()
+
+    def fuzz(operation, mode):
+        ids = cycle(
+            [
+                *known_ids.get(operation.path.split("/")[5:6][0] if operation.path.count("/") > 4 else "", [])
+                * 3,
+                None,
+            ]
+        )
+
+        @seed(SEED)
+        @settings(
+            max_examples=EXAMPLES,
+            deadline=None,
+            database=None,
+            phases=[Phase.generate],
+            suppress_health_check=list(HealthCheck),
+        )
+        @given(operation.as_strategy(generation_mode=mode))
+        def send(case):
+            known = next(ids)
+            for name, value in (case.path_parameters or {}).items():
+                case.path_parameters[name] = "default" if name == "slug" else known or value
+            with transaction.atomic():
+                statuses.add(case.call_and_validate(headers=headers, checks=wanted).status_code)
+                connection.check_constraints()
+                transaction.set_rollback(True)
+
+        send()
+
+    for operation in schema.get_all_operations():
+        for mode in GenerationMode:
+            fuzz(operation.ok(), mode)
+    assert {200, 201, 204, 400, 404} <= statuses
