@@ -131,6 +131,8 @@ class Deployment(Installation):
         self.webs = [self.serve(free_port(), MEMORY_HOME=f"{self.home}/web{n}") for n in range(self._webs)]
         self.workers = [self._celery("worker", f"--hostname=worker{n}") for n in range(self._workers)]
         self.beat = self._celery("beat")
+        for process in [*self.webs, *self.workers, self.beat]:
+            self.callback(process.kill)  # one after another, they would take ten seconds to stop
         for web in self.webs:
             web.wait_for("Commonplace is at")
 

@@ -1,0 +1,120 @@
+"""A team's shape: two web processes and two workers, on an outside Postgres and broker."""
+
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import anyio
+import httpx2
+import psycopg
+import pytest
+from mcp.client.streamable_http import streamable_http_client
+
+from mcp_server.resources import GRAPH_URI
+from tests.deployment import Deployment
+from tests.mcp_server.client import McpClient
+from tests.processes import PATIENCE_SECONDS, ROOT, eventually
+
+
+@pytest.fixture(scope="module")
+def team():
+    with Deployment(MEMORY_ACCESS_LOG="true") as team:
+        team.token = team.run("token", "create", "ann").stdout.strip()
+        yield team
+
+
+@pytest.fixture
+def agents(team):
+    """One client of each web process."""
+    with ExitStack() as stack:
+        yield [stack.enter_context(agent_of(web, team.token)) for web in team.webs]
+
+
+def agent_of(web, token):
+    http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, timeout=PATIENCE_SECONDS)
+    return McpClient(streamable_http_client(f"{web.url}/mcp", http_client=http))
+
+
+def remember(agent, entity, text):
+    [memory] = agent.call("remember", memories=[{"entity": entity, "text": text}])["memories"]
+    assert memory["status"] == "stored"
+
+
+def recalled(agent, query):
+    return [memory["text"] for memory in agent.call("recall", query=query, limit=1)["memories"]]
+
+
+def metrics(team):
+    headers = {"Authorization": f"Bearer {team.env['MEMORY_METRICS_TOKEN']}"}
+    return httpx2.get(f"{team.webs[0].url}/metrics", headers=headers, timeout=PATIENCE_SECONDS).text
+
+
+def all_is_embedded(team):
+    return 'commonplace_embeddings{state="waiting"} 0.0' in metrics(team)
+
+
+def test_a_write_through_one_process_is_recalled_by_meaning_through_the_other(team, agents):
+    first, second = agents
+    remember(first, "canteen", "Lunch is served from noon")
+    remember(first, "fleet", "Automobiles get repaired by Olga")
+    remember(first, "office", "Printers jam on thick paper")
+    eventually(lambda: recalled(second, "who fixes cars?") == ["Automobiles get repaired by Olga"])
+    assert 'commonplace_tool_seconds_count{outcome="ok",tool="remember"} 3.0' in metrics(team)
+
+
+def test_a_subscriber_of_one_process_hears_of_a_write_through_the_other(agents):
+    first, second = agents
+
+    async def hear():
+        async with second.sdk.listen(resource_subscriptions=[GRAPH_URI]) as events:
+            await anyio.to_thread.run_sync(remember, first, "ledger", "retries three times")
+            with anyio.fail_after(PATIENCE_SECONDS):
+                return await anext(events)
+
+    assert second.sdk.protocol_version == "2026-07-28"
+    assert second.portal.call(hear).uri == GRAPH_URI
+
+
+def test_the_statement_limit_holds_behind_pgbouncer(team):
+    with psycopg.connect(team.env["MEMORY_DATABASE_URL"]) as connection:
+        assert connection.execute("SHOW statement_timeout").fetchone() == ("30s",)
+
+
+def test_a_worker_answers_the_health_check(team):
+    ping = ["inspect", "ping", f"--timeout={PATIENCE_SECONDS}", "--destination=celery@worker1"]
+    command = [sys.executable, "-m", "celery", "--app=memory_project", *ping]
+    assert "pong" in subprocess.check_output(command, cwd=ROOT, env=team.env, text=True)
+
+
+def test_a_dead_broker_only_delays_vectors(team, agents):
+    first, second = agents
+    team.broker.kill()
+    remember(first, "mailer", "Bounces are retried five times")
+    assert recalled(second, "bounces") == ["Bounces are retried five times"]
+    team.broker.start()
+    eventually(lambda: all_is_embedded(team))
+
+
+def test_the_web_recovers_by_itself_from_a_crash_of_postgres(team, agents):
+    def readiness():
+        return {httpx2.get(f"{web.url}/ready", timeout=PATIENCE_SECONDS).status_code for web in team.webs}
+
+    team.postgres.kill()
+    eventually(lambda: readiness() == {503})
+    team.postgres.start()
+    eventually(lambda: readiness() == {200})
+    remember(agents[0], "queue", "Survives a crash")
+    assert recalled(agents[1], "survives a crash") == ["Survives a crash"]
+
+
+def test_no_log_holds_memory_text_or_a_secret(team, agents):
+    remember(agents[0], "Zanzibar", "Zanzibar opens in May")
+    agents[0].error("remember", memories=[{"text": "Zanzibar\0"}])
+    headers = {"Authorization": f"Bearer {team.token}"}
+    httpx2.get(
+        f"{team.webs[0].url}/api/v1/spaces/default/recall/?query=Zanzibar", headers=headers, timeout=60
+    )
+    logs = "".join(process.output for process in [*team.webs, *team.workers, team.beat])
+    assert "POST /mcp 200" in logs
+    for secret in ("Zanzibar", "Automobiles", team.token, "p@ss", "p%40ss", "/signin/"):
+        assert secret not in logs
