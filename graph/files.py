@@ -3,7 +3,10 @@
 import json
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 from uuid import uuid4
 
 
@@ -13,6 +16,12 @@ def decode(data: bytes) -> str:
 
 
 def replace_file(path: Path, data: bytes, *, mode: int | None = None) -> None:
+    with replacing(path, mode=mode) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path, *, mode: int | None = None) -> Iterator[IO[bytes]]:
     """Write all of it or nothing. With no `mode`, a file that exists keeps its permissions."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid4().hex}.tmp")
@@ -21,7 +30,7 @@ def replace_file(path: Path, data: bytes, *, mode: int | None = None) -> None:
         if mode is None and path.exists():
             shutil.copymode(path, draft)
         with draft.open("wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

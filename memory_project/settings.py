@@ -76,6 +76,10 @@ MEMORY_EMBEDDING_PASSAGE_PREFIX = env.str("MEMORY_EMBEDDING_PASSAGE_PREFIX", "")
 # Search multiplies small matrices, where more threads would only spin and take memory.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+# Import
+
+MEMORY_MEM0_API_KEY = env.str("MEMORY_MEM0_API_KEY", "")
+
 # Tasks
 
 MEMORY_BROKER_URL = env.str("MEMORY_BROKER_URL", "")

@@ -32,6 +32,7 @@ MENU = {
     "Manage": [
         Link("Tokens", "key", "tokens"),
         Link("Members", "group", "members"),
+        Link("Import and export", "swap_vert", "import"),
         Link("Settings", "tune", "settings", Role.CURATOR),
     ],
     "Server": [

@@ -1,6 +1,6 @@
 from django.urls import URLPattern, path
 
-from graph.admin import dashboard
+from graph.admin import dashboard, transfer
 from graph.admin.pages import Page
 from graph.admin.site import site
 from graph.admin.team import accounts, members, people, spaces, tokens
@@ -22,6 +22,8 @@ urlpatterns = [
     page("password/", accounts.Password, "password"),
     page("people/", people.People, "people"),
     page("spaces/", spaces.Spaces, "spaces"),
+    space_page("import/", transfer.Import, "import"),
+    space_page("export/", transfer.Export, "export"),
     space_page("members/", members.Members, "members"),
     space_page("settings/", spaces.Settings, "settings"),
     space_page("tokens/", tokens.Tokens, "tokens"),

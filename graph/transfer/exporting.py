@@ -1,11 +1,7 @@
 """Exports a space as JSON Lines, streamed, as it stood when the export began."""
 
 import json
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
 from django.contrib.postgres.expressions import ArraySubquery
@@ -29,27 +25,6 @@ def export(actor: Actor, file_format: str, file: IO[bytes]) -> None:
     with translating_errors(), transaction.atomic():
         for line in (full_lines if file_format == "full" else _official_lines)(actor.space):
             file.write(json.dumps(line, ensure_ascii=False, separators=(",", ":")).encode() + b"\n")
-
-
-@contextmanager
-def whole_file(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears complete, or stays as it was."""
-    try:
-        if path.exists() and not path.is_file():  # such as a pipe, which must not be replaced
-            with path.open("wb") as stream:
-                yield stream
-            return
-        target = path.resolve()
-        with NamedTemporaryFile(dir=target.parent, prefix=".commonplace-", delete=False) as file:
-            try:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-                Path(file.name).replace(target)
-            finally:
-                Path(file.name).unlink(missing_ok=True)
-    except OSError as error:
-        raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _official_lines(space: Space) -> Iterator[dict[str, Any]]:

@@ -1,9 +1,11 @@
 """Tells what a file is by its content, and imports it."""
 
 import json
+import shutil
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from tempfile import NamedTemporaryFile
+from typing import IO, TextIO
 
 from graph.access import Actor
 from graph.errors import InvalidInput
@@ -12,11 +14,12 @@ from graph.transfer.formats.json_records import read_values
 from graph.transfer.formats.json_values import Value
 from graph.transfer.full import restoring
 from graph.transfer.loading import load
-from graph.transfer.records import Source, unreadable
-from graph.transfer.report import Report, Watcher
+from graph.transfer.records import Problem, Source, unreadable
+from graph.transfer.report import UNWATCHED, Report, Watcher
+from graph.vault.importing import import_folder
 
 SAMPLE_CHARACTERS = 4096
-UNWATCHED = Watcher()
+UNNAMED = "import"
 
 
 def import_path(
@@ -24,7 +27,11 @@ def import_path(
 ) -> Report:
     """`name` is what its user calls the file, if `path` is a copy."""
     try:
+        if path.is_dir():
+            return _import_vault(actor, path, dry_run=dry_run, watcher=watcher)
         with path.open("rb") as file:
+            if not file.seekable():
+                return import_stream(actor, file, name=name, dry_run=dry_run, watcher=watcher)
             start = file.read(len(sqlite.MAGIC))
         if start == sqlite.MAGIC:
             with sqlite.open_sqlite(path) as source:
@@ -35,6 +42,26 @@ def import_path(
         raise unreadable("the file is not text") from None
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def import_stream(
+    actor: Actor, stream: IO[bytes], *, name: str = "", dry_run: bool = False, watcher: Watcher = UNWATCHED
+) -> Report:
+    """An upload or a pipe, which can be read only once."""
+    with NamedTemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
+        copy.flush()
+        return import_path(actor, Path(copy.name), name=name or UNNAMED, dry_run=dry_run, watcher=watcher)
+
+
+def _import_vault(actor: Actor, folder: Path, *, dry_run: bool, watcher: Watcher) -> Report:
+    watcher.progress("Reading notes", 0, None)
+    done = import_folder(actor, folder, dry_run=dry_run)
+    counts = done.change.counts if done.change else {}
+    report = Report("Obsidian folder", dry_run, None if dry_run else done.change, counts)
+    for path, cause in done.problems:
+        report.leave_out(Problem(path, cause), watcher)
+    return report
 
 
 def _import_text(actor: Actor, text: TextIO, name: str, *, dry_run: bool, watcher: Watcher) -> Report:

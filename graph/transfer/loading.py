@@ -14,7 +14,7 @@ from graph.transfer.records import (
     Source,
     unreadable,
 )
-from graph.transfer.report import Report, Watcher
+from graph.transfer.report import UNWATCHED, Report, Watcher
 from graph.transfer.staging import Stage, staging
 from graph.writes.operation import drafting, needs_review
 
@@ -26,7 +26,7 @@ SECRET_CAUSES = {
 }
 
 
-def load(actor: Actor, source: Source, *, dry_run: bool, watcher: Watcher) -> Report:
+def load(actor: Actor, source: Source, *, dry_run: bool = False, watcher: Watcher = UNWATCHED) -> Report:
     check_may_import(actor)
     report = Report(source.format, dry_run)
     with staging(uuid4()) as stage:

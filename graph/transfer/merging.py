@@ -145,6 +145,7 @@ STEPS = {
 GRAPH_TABLES = ("livename", "change", *STEPS, *(f"{noun}version" for noun in STEPS))
 INDEX_TABLES = ("passage", "embeddingjob")
 
+SAMPLE = "SELECT entity, left(text, 300) FROM new_observation WHERE rank <= 5 ORDER BY rank"
 DANGLING = """
 SELECT count(*), (SELECT array_agg(name) FROM (
     SELECT name FROM named WHERE placeholder ORDER BY place LIMIT %(shown)s
@@ -180,6 +181,7 @@ class Merge:
         listed = self._planned | {"entity": self._count("new_entity WHERE NOT placeholder")}
         report.counts = {noun: {"created": count} for noun, count in listed.items() if count}
         report.already_stored = offered - listed["observation"] - listed["relation"]
+        report.sample = [(entity, text) for entity, text in sql.rows(SAMPLE)]
         self._warn(report)
 
     def store(self, report: Report) -> None:

@@ -21,12 +21,16 @@ class Watcher:
         """Called for every problem, also past those that the report lists."""
 
 
+UNWATCHED = Watcher()
+
+
 @dataclass
 class Report:
     format: str
     dry_run: bool = False
     change: Change | None = None  # None after a dry run, and if nothing was new
     counts: Counts = field(default_factory=dict)
+    sample: list[tuple[str, str]] = field(default_factory=list)  # entity and text of a few new observations
     already_stored: int = 0
     left_out: int = 0
     problems: list[Problem] = field(default_factory=list)

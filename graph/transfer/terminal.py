@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from graph.terminal import on_one_line
 from graph.transfer.records import Problem
 from graph.transfer.report import Watcher
 
@@ -23,7 +24,7 @@ class ProgressBar(Watcher):
         self._bar.update(self._task, completed=done)
 
     def problem(self, problem: Problem) -> None:
-        self._bar.console.out(printable(str(problem)), highlight=False)
+        self._bar.console.out(on_one_line(str(problem)), highlight=False)
 
 
 @contextmanager
@@ -33,8 +34,3 @@ def watching() -> Iterator[Watcher]:
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         yield ProgressBar(bar)
-
-
-def printable(text: str) -> str:
-    """A file's own words must not reach the terminal as escape sequences."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -1,27 +1,42 @@
+import signal
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand
+from django.core.management import BaseCommand, CommandError, call_command
 
 from graph.access import local_actor
+from graph.files import replacing
 from graph.models import DEFAULT_SPACE
-from graph.transfer.exporting import FORMATS, export, whole_file
+from graph.transfer.exporting import FORMATS, export
 
 
 class Command(BaseCommand):
-    help = "Exports a space."
+    help = "Exports a space: for the official memory server, in full with its history, or as Obsidian notes."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--space", default=DEFAULT_SPACE, help="default: %(default)s")
-        parser.add_argument("--format", dest="file_format", choices=FORMATS, default="jsonl")
-        parser.add_argument("--output", type=Path, help="default: stdout")
+        add = parser.add_argument
+        add("--space", default=DEFAULT_SPACE, help="default: %(default)s")
+        add("--format", dest="form", choices=[*FORMATS, "vault"], default="jsonl", help="default: jsonl")
+        add("--output", type=Path, help="a file, or for vault a folder; default: stdout")
 
-    def handle(self, *, space: str, file_format: str, output: Path | None, **_: Any) -> None:
+    def handle(self, *, space: str, form: str, output: Path | None, **_: Any) -> None:
         actor = local_actor(space, create=space == DEFAULT_SPACE)
-        if output:
-            with whole_file(output) as file:
-                export(actor, file_format, file)
-        else:
-            export(actor, file_format, sys.stdout.buffer)
+        if form == "vault":
+            if output is None:
+                raise CommandError("A vault is a folder. Name it with --output.")
+            call_command("vault", output, space=space, stdout=self.stdout, stderr=self.stderr)
+            return
+        try:
+            if output is None:
+                export(actor, form, sys.stdout.buffer)
+                sys.stdout.buffer.flush()
+            else:
+                is_stream = output.exists() and not output.is_file()  # a pipe or device is never replaced
+                with output.open("wb") if is_stream else replacing(output.resolve()) as file:
+                    export(actor, form, file)
+        except BrokenPipeError:  # as after `| head`
+            sys.exit(128 + signal.SIGPIPE)
+        except OSError as error:
+            raise CommandError(f"Cannot write {output or 'to stdout'}: {error.strerror}.") from None

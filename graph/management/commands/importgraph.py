@@ -1,31 +1,56 @@
 import sys
 from argparse import ArgumentParser
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand
 from django.db import transaction
 
-from graph.access import local_actor
+from graph.access import check_slug, local_actor
 from graph.models import DEFAULT_SPACE
-from graph.transfer.importing import import_path
+from graph.transfer.importing import import_path, import_stream
+from graph.transfer.loading import load
+from graph.transfer.report import Report, Watcher
 from graph.transfer.terminal import watching
 
 
 class Command(BaseCommand):
-    help = "Imports another memory system's data, as one change. The format is told by content."
+    help = "Imports another memory system's data, as one change. A file's format is told by its content."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("path", type=Path)
+        source = parser.add_mutually_exclusive_group(required=True)
+        source.add_argument("path", nargs="?", help="a file, - for stdin, an Obsidian folder or a Mem0 URL")
+        source.add_argument("--from-mcp", metavar="COMMAND", help="start this MCP server, and read its graph")
         parser.add_argument("--space", default=DEFAULT_SPACE, help="created if missing; default: %(default)s")
-        parser.add_argument("--dry-run", action="store_true", help="say what would be imported")
+        parser.add_argument("--dry-run", action="store_true", help="say what would happen, and save nothing")
 
-    def handle(self, *, path: Path, space: str, dry_run: bool, **_: Any) -> None:
-        with watching() as watcher, transaction.atomic():
-            report = import_path(local_actor(space), path, dry_run=dry_run, watcher=watcher)
-            transaction.set_rollback(dry_run)
+    def handle(self, *, path: str, from_mcp: str | None, space: str, dry_run: bool, **_: Any) -> None:
+        check_slug(space)
+        with watching() as watcher:
+            run = _importer(path, from_mcp, watcher)
+            with transaction.atomic():  # so that a failure or a dry run makes no space either
+                report = run(local_actor(space), dry_run=dry_run, watcher=watcher)
+                transaction.set_rollback(dry_run)
         for warning in report.warnings:
-            self.stderr.write(warning)
+            self.stderr.write(warning, str)
         self.stdout.write(report.summary)
         if report.left_out:
             sys.exit(1)
+
+
+def _importer(path: str, command: str | None, watcher: Watcher) -> Callable[..., Report]:
+    """A server is read here, before any transaction begins. Its client library is slow to import."""
+    if command is not None:
+        from graph.transfer.formats.mcp_command import read_mcp_server
+
+        watcher.progress("Asking the server", 0, None)
+        return partial(load, source=read_mcp_server(command))
+    if path.lower().startswith(("http://", "https://")):
+        from graph.transfer.formats.mem0_server import read_mem0_server
+
+        return partial(load, source=read_mem0_server(path, watcher))
+    if path == "-":
+        return partial(import_stream, stream=sys.stdin.buffer)
+    return partial(import_path, path=Path(path))

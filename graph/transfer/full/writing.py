@@ -36,7 +36,7 @@ def _history(space: Space) -> Iterator[Input]:
     step = None
     changes = Change.objects.filter(space=space).order_by(Coalesce("applied_at", "created_at"), "uid")
     for change in changes.iterator(ROWS_PER_FETCH):
-        yield ChangeLine.model_validate(change, from_attributes=True, by_alias=False)
+        yield ChangeLine.model_validate(change, from_attributes=True, by_alias=False, by_name=True)
         while change.sequence and (step := step or next(steps, None)) and step[0] <= change.sequence:
             yield step[1]
             step = None

@@ -1,0 +1,48 @@
+"""Importing a file, after a preview, and downloading an export."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+
+from graph.admin.pages import SpacePage
+from graph.errors import GraphError, InvalidInput
+from graph.limits import CALL_BYTES
+from graph.transfer.downloads import download
+from graph.transfer.importing import import_stream
+from graph.transfer.report import Report
+
+
+class Import(SpacePage):
+    """The file stays in the browser between its preview and its import, so the server keeps no upload."""
+
+    title = "Import and export"
+    template_name = "commonplace/transfer/import.html"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return super().get_context_data(most_bytes=CALL_BYTES, **context)
+
+    def on_preview(self) -> HttpResponse:
+        try:
+            return self.show(report=self._import(dry_run=True))
+        except GraphError as error:
+            return self.show(refusal=error.message)
+
+    def on_import(self) -> HttpResponse:
+        report = self._import(dry_run=False)
+        if report.left_out:
+            return self.show(report=report)
+        messages.success(self.request, report.summary)
+        return redirect(self.url("dashboard"))
+
+    def _import(self, *, dry_run: bool) -> Report:
+        upload = self.request.FILES.get("file")
+        if upload is None:
+            raise InvalidInput("Choose a file to import.")
+        return import_stream(self.actor, upload, name=upload.name or "", dry_run=dry_run)
+
+
+class Export(SpacePage):
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:  # type: ignore[override]
+        return download(self.actor, request.GET.get("format", "jsonl"))

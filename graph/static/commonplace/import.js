@@ -1,0 +1,42 @@
+// Previews a file without leaving the page, so that it is still chosen when its user presses Import.
+
+(() => {
+  const form = document.getElementById("import");
+  const outcome = document.getElementById("outcome");
+  let pending;
+
+  function say(text, tone = "") {
+    const notice = Object.assign(document.createElement("p"), { className: `notice ${tone}`, textContent: text });
+    outcome.replaceChildren(notice);
+  }
+
+  async function preview() {
+    pending?.abort();
+    const { signal } = (pending = new AbortController());
+    const [file] = form.elements.file.files;
+    if (!file) return outcome.replaceChildren();
+    if (file.size > Number(form.dataset.mostBytes)) {
+      return say("This file is too large to upload. Import it with `commonplace importgraph`.", "error");
+    }
+    say(`Reading ${file.name}…`);
+    const body = new FormData(form);
+    body.set("action", "preview");
+    try {
+      const response = await fetch(location.pathname, { method: "POST", body, signal });
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      outcome.replaceChildren(...page.getElementById("outcome").childNodes);
+    } catch {
+      if (!signal.aborted) say("The server gave no preview. Reload the page, and try again.", "error");
+    }
+  }
+
+  form.elements.file.addEventListener("change", preview);
+  form.addEventListener("submit", (event) => {
+    if (event.submitter?.value === "import") {
+      setTimeout(() => say("Importing…")); // after the browser has read the button's value
+    } else {
+      event.preventDefault();
+      preview();
+    }
+  });
+})();
