@@ -11,6 +11,7 @@ WORTH_A_LOOK = re.compile(r"\S{20}|://|PRIVATE KEY")
 WINDOW, STEP = 1000, 700
 # Keys that agents are the most likely to meet, and that the library has no pattern for.
 OUR_PATTERNS = {
+    "Commonplace Token": r"cmpl_[0-9a-f]{64}",
     "Anthropic API Key": r"sk-ant-[a-z]+[0-9]*-[\w-]{40}",
     "OpenAI Token": r"sk-(?:proj|svcacct|admin)-[\w-]{40}",
 }

@@ -76,7 +76,7 @@ OAUTH2_PROVIDER = {
     "REFRESH_TOKEN_EXPIRE_SECONDS": 90 * _DAY,
     "REFRESH_TOKEN_REUSE_PROTECTION": True,
     "DCR_ENABLED": True,
-    "CIMD_ENABLED": bool(_client_hosts),
+    "CIMD_ENABLED": _client_hosts != ["off"],
     "CIMD_ALLOWED_HOSTS": _client_hosts,
     "CIMD_REGISTRATION_PERMISSION_CLASSES": ["oauth2_provider.cimd.HostAllowlistCIMDPermission"],
     "CIMD_METADATA_FETCHER": "api.oauth.clients.MetadataFetcher",

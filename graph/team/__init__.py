@@ -1,6 +1,6 @@
 """People, their spaces and their credentials. None of this is memory, so none of it records a `Change`."""
 
-from graph.team.calls import admit, token_actor
+from graph.team.calls import admit, still_holds, token_actor
 from graph.team.invitations import (
     accept_invitation,
     find_invitation,
@@ -9,7 +9,7 @@ from graph.team.invitations import (
     withdraw_invitation,
 )
 from graph.team.members import members, remove_member, set_member
-from graph.team.spaces import create_space, ensure_private_space, first_space, update_space
+from graph.team.spaces import create_space, delete_space, ensure_private_space, first_space, update_space
 from graph.team.tokens import Issued, create_token, find_token, grant_token, revoke_token, visible_tokens
 from graph.team.users import ensure_user, update_user, visible_users
 
@@ -19,6 +19,7 @@ __all__ = [
     "admit",
     "create_space",
     "create_token",
+    "delete_space",
     "ensure_private_space",
     "ensure_user",
     "find_invitation",
@@ -31,6 +32,7 @@ __all__ = [
     "remove_member",
     "revoke_token",
     "set_member",
+    "still_holds",
     "token_actor",
     "update_space",
     "update_user",

@@ -6,7 +6,7 @@ from uuid import uuid4
 from django.conf import settings
 from django.utils import timezone
 
-from graph.access import Actor, actor_for
+from graph.access import Actor, actor_for, spaces_of
 from graph.errors import Unauthenticated
 from graph.models import Door, Token
 from graph.team.rates import Rate
@@ -32,6 +32,16 @@ def token_actor(
     """An admitted token, in its home space unless another is named."""
     slug = space or token.space.slug
     return actor_for(token.user, slug, door=door, token=token, client=client, run=run or token.run)
+
+
+def still_holds(actor: Actor) -> bool:
+    """Whether a stream that opened with the actor's token may go on."""
+    if actor.token is None:
+        return True
+    token = Token.objects.select_related("user").filter(pk=actor.token.pk).first()
+    return bool(
+        token and token.state == "active" and spaces_of(token.user, token).filter(pk=actor.space.pk).exists()
+    )
 
 
 def _note_use(token: Token) -> None:

@@ -8,6 +8,7 @@ from graph.limits import FilledName
 from graph.models import Membership, Role, Space
 from graph.reads.checked import checked
 from graph.team.rules import is_owner, require_manager
+from graph.team.spaces import locked
 from graph.team.tokens import revoke_all
 
 
@@ -55,7 +56,7 @@ def refuse_private(space: Space) -> None:
 
 def _keep_a_curator(actor: Actor, leaving: User) -> None:
     """Owners curate every shared space, so one of them may remove its last curator."""
-    Space.objects.select_for_update(no_key=True).filter(pk=actor.space.pk).first()  # two may leave at once
+    locked(actor.space)  # two may leave at once
     curators = members(actor).filter(role=Role.CURATOR, user__is_active=True).values_list("user", flat=True)
     if list(curators) == [leaving.pk] and not is_owner(actor):
         raise Conflict(

@@ -6,12 +6,12 @@ from django.db import IntegrityError, transaction
 from django.utils.text import slugify
 from pydantic import Field
 
-from graph import search
+from graph import curation, search
 from graph.access import Actor, actor_for, check_slug, spaces_of
-from graph.errors import Conflict, Forbidden, InvalidInput, translating_errors
+from graph.errors import Conflict, Forbidden, InvalidInput, SpaceNotFound, translating_errors
 from graph.inputs import Input
 from graph.limits import Name, Reason
-from graph.models import DEFAULT_SPACE, Membership, Role, SecretPolicy, Space
+from graph.models import DEFAULT_SPACE, Entity, Membership, Role, SecretPolicy, Space
 from graph.team.rules import require_manager, require_person
 
 PRIVATE_PREFIX = "private-"
@@ -50,7 +50,7 @@ def update_space(actor: Actor, **settings: Any) -> Space:
     require_manager(actor)
     with translating_errors(), transaction.atomic():
         given = SpaceSettings.model_validate(settings).model_dump(exclude_unset=True)
-        space = Space.objects.select_for_update(no_key=True).get(pk=actor.space.pk)
+        space = locked(actor.space)
         language = given.pop("language", space.language)
         if _lifts_review(space, given):
             require_person(actor, "turn off the review of agents' writes")
@@ -58,6 +58,23 @@ def update_space(actor: Actor, **settings: Any) -> Space:
         if language != space.language:
             search.set_language(space, language)
         return actor.spaces().get(pk=space.pk)
+
+
+def delete_space(actor: Actor) -> None:
+    """With its members and tokens. It must have been purged, so that no slip here loses a memory."""
+    require_manager(actor)
+    if actor.space.private_to_id:
+        raise InvalidInput("A private space cannot be deleted. Purge it to empty it.")
+    with translating_errors(), transaction.atomic():
+        space = locked(actor.space)
+        if (
+            Entity.objects.filter(space=space).exists()
+            or space.changes.filter(proposal__isnull=False).exists()
+        ):
+            raise Conflict(f"{space.slug!r} still holds memories or their history. Purge it first.")
+        curation.purge(actor, space=True)  # its logs and queued writes
+        space.changes.all().delete()
+        space.delete()
 
 
 def ensure_private_space(user: User) -> Space:
@@ -76,6 +93,13 @@ def first_space(user: User) -> Space:
     """Where a person starts: the default space, else another that they share, else their own."""
     shared = spaces_of(user).filter(private_to=None)
     return shared.filter(slug=DEFAULT_SPACE).first() or shared.first() or ensure_private_space(user)
+
+
+def locked(space: Space) -> Space:
+    """The space as it is now. Its writes, and other changes to it, wait until the transaction ends."""
+    if current := Space.objects.select_for_update(no_key=True).filter(pk=space.pk).first():
+        return current
+    raise SpaceNotFound(space.slug)
 
 
 def _lifts_review(space: Space, given: dict[str, Any]) -> bool:

@@ -84,3 +84,8 @@ class Settings(SpacePage):
         team.update_space(self.actor, **form.cleaned_data)
         messages.success(self.request, "The settings are saved.")
         return None
+
+    def on_delete(self) -> HttpResponse:
+        team.delete_space(self.actor)
+        messages.success(self.request, f"The space {self.actor.space} is deleted.")
+        return redirect("admin:spaces")

@@ -12,6 +12,7 @@ from rich.text import Text
 from graph import team
 from graph.access import local_actor, local_owner, spaces_of
 from graph.models import DEFAULT_SPACE, Role
+from graph.terminal import on_one_line
 
 MOST_DAYS = 36_500
 COLUMNS = ("ID", "User", "Label", "Home", "Role", "Kind", "State", "Expires (UTC)", "Last used (UTC)")
@@ -70,7 +71,7 @@ class Command(BaseCommand):
         )
         table = Table(*COLUMNS, box=None, pad_edge=False)
         for token in tokens.reverse():
-            who = (str(token.pk), token.user.username, repr(token.label)[1:-1], token.space.slug, token.role)
+            who = (str(token.pk), token.user.username, on_one_line(token.label), token.space.slug, token.role)
             times = (_time(token.expires_at), _time(token.last_used_at))
             table.add_row(*map(Text, (*who, "token" if token.digest else "OAuth", token.state, *times)))
         for line in Console(width=1000).render_lines(table, pad=False):

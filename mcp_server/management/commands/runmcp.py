@@ -58,9 +58,10 @@ class Command(BaseCommand):
         from memory_project import asgi, webserver
 
         listener = webserver.listen(bind, port)
-        on_loopback = ip_address(listener.getsockname()[0]).is_loopback
-        app = asgi.build_application(profile=profile, owner=owner if on_loopback else None)
-        access = "" if on_loopback else ", to clients with a token (see `commonplace token create`)"
+        # With a public address, a proxy on this machine may bring anyone to the loopback port.
+        is_local = ip_address(listener.getsockname()[0]).is_loopback and not settings.MEMORY_PUBLIC_URL
+        app = asgi.build_application(profile=profile, owner=owner if is_local else None)
+        access = "" if is_local else ", to clients with a token (see `commonplace token create`)"
         self.stderr.write(f"Serving MCP at {webserver.address(listener)}/mcp{access}", self.style.SUCCESS)
         background.start(owner)
         webserver.serve(app, listener)

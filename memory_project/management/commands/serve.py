@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.management import BaseCommand
 from django.db import connection
 
-from graph.access import local_owner
+from graph.access import local_actor
 from memory_project import runtime, signin, webserver
 
 
@@ -26,7 +26,7 @@ class Command(BaseCommand):
         webserver.serve(application, listener)
 
     def _greet(self, address: str) -> None:
-        owner = local_owner()
+        owner = local_actor().user  # and the default space, for the first visit
         connection.close()
         self.stdout.write(f"Commonplace is at {address}/admin/")
         output_is_a_servers_log = settings.MEMORY_DATABASE_URL and not sys.stdout.isatty()

@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError
 
@@ -13,9 +14,8 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("user", nargs="?", help="default: the owner")
-        parser.add_argument(
-            "--url", default="http://127.0.0.1:8000", help="the server's; default: %(default)s"
-        )
+        url = settings.MEMORY_PUBLIC_URL or "http://127.0.0.1:8000"
+        parser.add_argument("--url", default=url, help="the server's; default: %(default)s")
 
     def handle(self, *, user: str | None, url: str, **_: Any) -> None:
         account = User.objects.filter(username=user, is_active=True).first() if user else local_owner()

@@ -1,9 +1,9 @@
 import pytest
 from django.contrib.auth.models import User
 
-from graph import search, team
+from graph import curation, search, team, writes
 from graph.errors import Conflict, Forbidden, InvalidInput
-from graph.models import Role, Space
+from graph.models import Role, Space, Token
 from tests.fixtures import agent_of, at_once, configure, store
 
 
@@ -96,3 +96,16 @@ def test_a_private_space_takes_no_members(writer, reader):
 
     with pytest.raises(InvalidInput, match="private"):
         team.set_member(private, username="rita", role="reader")
+
+
+def test_a_space_is_deleted_only_once_it_is_purged(transactional_db, curator, agent, stranger):
+    writes.forget(curator, ids=[store(agent, "ledger", "retries three times")])
+    search.recall(curator, query="nothing like it", mode="words")
+    with pytest.raises(Conflict, match="Purge it first"):
+        team.delete_space(curator)
+    curation.purge(curator, space=True)
+
+    team.delete_space(curator)
+
+    assert list(Space.objects.all()) == [stranger.space]
+    assert not Token.objects.exists()

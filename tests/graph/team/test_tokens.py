@@ -6,6 +6,7 @@ from django.utils import timezone
 from graph import team
 from graph.errors import Forbidden, InvalidInput, NotFound, SpaceNotFound, Unauthenticated
 from graph.models import Change, Door, Role, Token
+from graph.secrets import find_secret
 from tests.fixtures import at_once, member, store
 from tests.graph.team.calling import authenticate
 
@@ -125,3 +126,7 @@ def test_most_calls_cost_two_reads(issued, settings, django_assert_num_queries):
         for _ in range(20):
             sign_in(issued)
     assert Token.objects.get().last_used_at
+
+
+def test_a_token_pasted_into_a_memory_is_recognised(issued):
+    assert find_secret(f"Use {issued.secret} for deploys") == "Commonplace Token"
