@@ -1,7 +1,7 @@
 """What a tool gets besides its arguments: the actor, the ways to read and write, and the reply's warnings."""
 
-import time
 import os
+import time
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeVar

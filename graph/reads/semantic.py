@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet, Value
+from django.db.models.functions import Lower
 from pydantic import Field
 
 from graph import limits, search
 from graph.access import Actor
+from graph.models import EntityVersion
 from graph.reads.checked import checked
 from graph.reads.fitting import fit
-from graph.reads.nodes import matching
 from graph.reads.snapshot import Snapshot
 from graph.reads.subgraph import Subgraph, whole
 
@@ -38,10 +39,8 @@ def similar_entities(
     hybrid: bool,
     max_tokens: int | None,
 ) -> SimilarEntities:
-    most = limit * HITS_PER_ENTITY
-    while True:
-        most = min(most, MOST_HITS)
-        recalled = search.recall(
+    def rank(most: int) -> search.Recalled:
+        return search.recall(
             actor,
             query=query,
             limit=most,
@@ -51,22 +50,19 @@ def similar_entities(
             meaning_weight=meaning_weight if hybrid else None,
             count_reads=False,
         )
+
+    # One entity's observations may fill a short list. Then a long one is needed to find the others.
+    for most in (min(limit * HITS_PER_ENTITY, MOST_HITS), MOST_HITS):
+        recalled = rank(most)
         close = [hit for hit in recalled.hits if _similarity(hit, hybrid) >= least_similarity]
-        ranked = list(dict.fromkeys(hit.observation.entity_id for hit in close))
-        # One entity's observations may have filled the list, so look further if that could find more.
-        if len(ranked) >= limit or len(close) < most or most == MOST_HITS:
+        ranked = list(dict.fromkeys(hit.observation.entity_id for hit in close))[:limit]
+        if len(ranked) == limit or len(close) < most:
             break
-        most *= HITS_PER_ENTITY
 
     graph = Snapshot.of(actor)
-    by_id = {each.identity_id: each for each in graph.entities().filter(identity__in=ranked[:limit])}
-    entities = [by_id[entity] for entity in ranked if entity in by_id]
-    if hybrid and len(entities) < limit:  # An entity with no observations has nothing to rank it by.
-        bare = matching(graph, query).exclude(
-            Exists(graph.observations().filter(entity=OuterRef("identity")))
-        )
-        bare = bare.filter(entity_type__in=entity_types) if entity_types else bare
-        entities += bare.order_by("position")[: limit - len(entities)]
+    by_id = {each.identity_id: each for each in graph.entities().filter(identity__in=ranked)}
+    bare = _bare_entities(graph, query, entity_types)[:limit] if hybrid else []
+    entities = [*bare, *(by_id[entity] for entity in ranked if entity in by_id)][:limit]
     subgraph, listed = whole(graph, entities), {entity.identity_id for entity in entities}
     between = [relation for relation in subgraph.relations if listed.issuperset(relation.triple[:2])]
     similarities: dict[str, float] = {}
@@ -78,7 +74,18 @@ def similar_entities(
     )
 
 
-def _similarity(hit: "search.Hit", hybrid: bool) -> float:
+def _bare_entities(graph: Snapshot, query: str, entity_types: list[str] | None) -> QuerySet[EntityVersion]:
+    """An entity with no observations has nothing to be ranked by, but its name may hold the query."""
+    named = (
+        graph.entities().alias(lowered=Lower("name")).filter(lowered__contains=Lower(Value(query.strip())))
+    )
+    bare = named.exclude(Exists(graph.observations().filter(entity=OuterRef("identity")))).order_by(
+        "position"
+    )
+    return bare.filter(entity_type__in=entity_types) if entity_types else bare
+
+
+def _similarity(hit: search.Hit, hybrid: bool) -> float:
     """From 0 to 1, with unrelated texts near 0.5. A good match of words counts too, such as an identifier."""
     if hit.cosine is None:
         return hit.score

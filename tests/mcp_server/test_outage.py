@@ -93,6 +93,28 @@ def test_reads_answer_from_the_queue_and_say_so_first(client, outage):
         assert client.error("get_entity_history", entityName="ledger")["number"] == -32010
 
 
+def test_ranked_reads_answer_from_the_queue_too(client, outage):
+    with outage():
+        old = client.call("remember", memories=[{"text": "CI runs on Jenkins", "entity": "ci"}])["memories"][
+            0
+        ]
+        memories = [
+            {"text": "CI runs on Buildkite", "replaces": old["id"], "tags": ["ops"]},
+            {"text": "It runs"},
+        ]
+        new = client.call("remember", memories=memories, relations=[{**CALLS, "from": "ci"}])["memories"][0]
+        found = client.call("recall", query="Where does CI run?")
+        assert next(iter(found.values())) == OUT_OF_REACH
+        assert [each["text"] for each in found["memories"]] == ["CI runs on Buildkite", "It runs"]
+        assert [each["id"] for each in client.call("recall", query="runs", tags=["ops"])["memories"]] == [
+            new["id"]
+        ]
+        assert len(client.call("briefing")["memories"]) == 2
+        assert client.call("semantic_search", query="buildkite")["entities"][0]["name"] == "ci"
+        around = client.call("explore", entity="ci")
+        assert (around["entities"][0]["memory_count"], len(around["relations"])) == (1, 1)
+
+
 def test_status_follows_the_outage(client, outage):
     def status():
         found = client.call("get_storage_status")
