@@ -11,7 +11,8 @@ from mcp import MCPError
 from mcp.server import Server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
 
-from graph.errors import GraphError
+from graph.access import Actor
+from graph.errors import GraphError, translating_errors
 from mcp_server.context import Context
 from mcp_server.notices import ChangeFeed, Request
 from mcp_server.replies import answer
@@ -82,14 +83,19 @@ class Resources:
 
     async def _listen(self, request: Request, params: types.SubscriptionsListenRequestParams) -> Any:
         bus = InMemorySubscriptionBus()  # one for each stream, so that none hears of another's space
-        notify = partial(bus.publish, ResourceUpdated(GRAPH_URI))
+        handler, context = ListenHandler(bus), self._context_of(request)
+
+        async def notify() -> None:
+            if await _still_allowed(context):
+                await bus.publish(ResourceUpdated(GRAPH_URI))
+            else:
+                handler.close()
+
         subscription = anyio.CancelScope()
         if GRAPH_URI in (params.notifications.resource_subscriptions or ()):
-            subscription = await request.lifespan_context.follow(
-                partial(_space_id, self._context_of(request)), notify
-            )
+            subscription = await request.lifespan_context.follow(partial(_space_id, context), notify)
         try:
-            return await ListenHandler(bus)(request, params)
+            return await handler(request, params)
         finally:
             subscription.cancel()
 
@@ -99,3 +105,15 @@ async def _space_id(context: Context) -> int | None:
     with suppress(GraphError):
         return await in_thread(lambda: context.actor.space.pk)
     return None
+
+
+async def _still_allowed(context: Context) -> bool:
+    """A stream outlives its request's check of the token. In doubt it ends, and the client starts anew."""
+    actor = context.caller.identity
+    if not (isinstance(actor, Actor) and actor.token):
+        return True
+    from graph import team  # stdio has no tokens, and starts sooner without it
+
+    with suppress(GraphError), translating_errors():
+        return await in_thread(partial(team.still_holds, actor))
+    return False

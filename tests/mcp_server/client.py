@@ -103,11 +103,11 @@ class McpClient(ExitStack):
 
     @contextmanager
     def listening(self, uri):
-        """Subscribe as newer revisions do. Yields a function that waits for the next event."""
+        """Subscribe as newer revisions do. Yields a function that gives the next event, or None at the end."""
 
         async def next_event():
             with anyio.fail_after(PATIENCE_SECONDS):
-                return await anext(events)
+                return await anext(events, None)
 
         with self.portal.wrap_async_context_manager(self.sdk.listen(resource_subscriptions=[uri])) as events:
             yield lambda: self.portal.call(next_event)

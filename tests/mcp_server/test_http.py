@@ -1,11 +1,12 @@
 import httpx2
 import pytest
+from django.utils import timezone
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.subscriptions import ResourceUpdated
 from mcp_types import LoggingMessageNotification
 
 from graph.access import local_actor
-from graph.models import Change
+from graph.models import Change, Token
 from mcp_server.resources import GRAPH_URI
 from tests.fixtures import bearer, create, facts
 from tests.processes import eventually, free_port
@@ -39,6 +40,13 @@ def test_new_clients_get_log_and_resource_notices(connect, live_url, headers, ow
         assert next_event() == ResourceUpdated(GRAPH_URI)
     client.call("create_entities", entities=[LEDGER])
     eventually(lambda: any(isinstance(each, LoggingMessageNotification) for each in client.notifications))
+
+
+def test_a_stream_ends_when_its_token_is_revoked(connect, live_url, headers, owner):
+    with connect(over_http(f"{live_url}/mcp", headers)).listening(GRAPH_URI) as next_event:
+        Token.objects.update(revoked_at=timezone.now())
+        create(owner, "mailer")
+        assert next_event() is None
 
 
 @pytest.mark.parametrize("path", ["/mcp", "/mcp/"])

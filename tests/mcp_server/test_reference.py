@@ -8,7 +8,7 @@ from tests.mcp_server.test_schemas import walk
 from tests.processes import ROOT
 
 PAGE = ROOT / "docs" / "tools.md"
-MARKER = "<!-- Generated from here on: UPDATE_GENERATED=1 .venv/bin/pytest tests/mcp_server/test_reference.py -->\n"
+MARKER = "<!-- Generated from here on: UPDATE_GENERATED=1 pytest tests/mcp_server/test_reference.py -->\n"
 
 
 def test_the_reference_shows_what_the_server_lists(connect, owner):
