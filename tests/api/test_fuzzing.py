@@ -59,13 +59,8 @@ def test_no_request_gets_a_server_error_or_an_undescribed_reply(app, curator, kn
     statuses = set()
 
     def fuzz(operation, mode):
-        ids = cycle(
-            [
-                *known_ids.get(operation.path.split("/")[5:6][0] if operation.path.count("/") > 4 else "", [])
-                * 3,
-                None,
-            ]
-        )
+        nouns = operation.path.removeprefix("/api/v1/spaces/{slug}/").partition("/")[0]
+        ids = cycle([*known_ids.get(nouns, []) * 3, None])
 
         @seed(SEED)
         @settings(
