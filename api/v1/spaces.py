@@ -118,14 +118,24 @@ class SpaceViewSet(SettingsViewSet):
     @endpoint(conditional=True)
     def partial_update(self, body: SpaceSettings) -> Response:
         """Change its settings."""
-        with self.unchanged(lambda: self.actor.spaces().get(pk=self.actor.space.pk)):
+        with self.unchanged(self._space):
             return self.show(team.update_space(self.actor, **arguments_in(body)))
+
+    @endpoint(statuses=(HTTPStatus.NO_CONTENT,), conditional=True)
+    def destroy(self) -> Response:
+        """Delete a space that is empty or was purged, with its members and tokens."""
+        with self.unchanged(self._space):
+            team.delete_space(self.actor)
+        return Response(status=HTTPStatus.NO_CONTENT)
 
     @action(["POST"], detail=True)
     @endpoint(PurgeReceipt)
     def purge(self, slug: str, body: Purging) -> Response:
         """Erase all that it holds, for good. Its settings and members stay."""
         return purge(self.actor, body, slug, space=True)
+
+    def _space(self) -> models.Space:
+        return self.actor.spaces().get(pk=self.actor.space.pk)
 
 
 class MemberViewSet(SettingsViewSet):

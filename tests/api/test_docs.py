@@ -14,7 +14,11 @@ def test_the_examples_print_what_the_manual_says(live_url, curator):
     script = "".join(re.findall(r"```bash\n(.*?)```", (ROOT / "docs/rest.md").read_text(), re.DOTALL))
     variables = {"SERVER": live_url, "TOKEN": bearer(curator)["Authorization"].split()[1], "no_proxy": "*"}
     done = subprocess.run(
-        [program("bash"), "-eu", "-c", script], env=os.environ | variables, capture_output=True, text=True, check=False
+        [program("bash"), "-eu", "-c", script],
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.splitlines() == re.findall(r"^# (.*)", script, re.MULTILINE)

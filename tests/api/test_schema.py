@@ -1,6 +1,6 @@
 """The OpenAPI description, and the promise that nothing in it goes away.
 
-After adding a route or a field: UPDATE_SNAPSHOTS=1 pytest tests/api/test_schema.py
+After adding a route or a field: UPDATE_GENERATED=1 pytest tests/api/test_schema.py
 """
 
 import json
@@ -55,9 +55,9 @@ def test_no_route_method_or_field_has_gone():
         f"{name} {part}" for name in promised for part in promised[name] if part not in current.get(name, [])
     ]
     assert gone == [], "Clients rely on these."
-    if os.environ.get("UPDATE_SNAPSHOTS"):
+    if os.environ.get("UPDATE_GENERATED"):
         SURFACE.write_text(
             json.dumps({name: " ".join(parts) for name, parts in current.items()}, indent=1) + "\n"
         )
     else:
-        assert current == promised, "Record what is new: UPDATE_SNAPSHOTS=1 pytest tests/api/test_schema.py"
+        assert current == promised, "Record what is new: UPDATE_GENERATED=1 pytest tests/api/test_schema.py"

@@ -24,6 +24,15 @@ def test_a_space_is_created_and_configured(api, stranger):
     expect(404, api.send("GET", f"{SPACES}half-made/"))
 
 
+def test_a_space_is_deleted_only_after_a_purge(api):
+    url = f"{SPACES}{api.post(SPACES, 201, slug='scratch')['slug']}/"
+    api.post(f"{url}observations/", 201, text="Worth keeping?")
+    assert "Purge it first" in expect(409, api.send("DELETE", url))["message"]
+    api.post(f"{url}purge/", confirm="scratch")
+    expect(204, api.send("DELETE", url))
+    assert api.column("slug", SPACES) == ["default"]
+
+
 def test_members_are_added_changed_and_removed(api, writer, stranger):
     assert api.post("members/", 201, username="sam", role="reader") == {"username": "sam", "role": "reader"}
     assert api.patch("members/sam/", role="writer") == api.get("members/sam/")
