@@ -47,6 +47,9 @@ def main() -> None:
         if "--traceback" in arguments:
             raise
         sys.exit(f"Error: {_message(error)}")
+    except BrokenPipeError:  # as in `commonplace exportgraph | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again as it exits
+        sys.exit(128 + signal.SIGPIPE)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
 

@@ -27,7 +27,8 @@ class PrivateFormatter(logging.Formatter):
         record.exc_text = None
         for logger, message in PLAIN_MESSAGES.items():
             if record.name.startswith(logger):
-                record.msg, record.args = message, None
+                status = getattr(record, "status_code", None)
+                record.msg, record.args = f"{message} with status {status}" if status else message, None
         if isinstance(record.msg, BaseException):
             record.msg = describe(record.msg)
         if isinstance(record.args, tuple):

@@ -1,5 +1,5 @@
 import stat
-from io import StringIO
+from io import BytesIO, StringIO, TextIOWrapper
 from pathlib import Path
 
 import psycopg
@@ -76,6 +76,14 @@ def test_restore_overwrites_only_when_asked_and_keeps_what_it_replaces(backup, o
     [replaced] = settings.BACKUP_FOLDER.glob("*-before-restore.dump")
     run("restore", replaced, "--replace")
     assert "queue" in facts(owner)
+
+
+def test_a_backup_can_go_through_a_pipe(backup, owner, capfdbinary, monkeypatch):
+    run("backup", "-")
+    monkeypatch.setattr("sys.stdin", TextIOWrapper(BytesIO(capfdbinary.readouterr().out)))
+    call_command("flush", interactive=False)
+    run("restore", "-")
+    assert list(facts(owner)) == ["ledger"]
 
 
 def test_another_programs_tables_count_as_data(backup):

@@ -43,6 +43,7 @@ def test_a_failed_page_is_logged_without_its_address(db, client, log, monkeypatc
     monkeypatch.setattr("memory_project.signin._redeem", int)
     client.raise_request_exception = False
     assert client.get(f"/signin/{SECRET}/?query={SECRET}").status_code == 500
+    assert "A request failed with status 500" in log.getvalue()
     assert "ValueError" in log.getvalue()
     assert SECRET not in log.getvalue()
 
