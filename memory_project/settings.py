@@ -146,7 +146,7 @@ STATIC_URL = "/static/"
 UNFOLD = {
     "SITE_TITLE": "Commonplace",
     "SITE_FAVICONS": [{"rel": "icon", "href": f"{STATIC_URL}commonplace/icon.svg"}],
-    "STYLES": [f"{STATIC_URL}commonplace/{name}.css" for name in ("shell", "components")],
+    "STYLES": [f"{STATIC_URL}commonplace/{name}.css" for name in ("shell", "components", "curation")],
     "SCRIPTS": [f"{STATIC_URL}commonplace/shell.js"],
 }
 LOGIN_URL = "admin:login"

@@ -1,24 +1,119 @@
+from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.response import TemplateResponse
 
+from graph import curation, embeddings
 from graph.access import spaces_of
 from graph.admin.navigation import current_space
 from graph.admin.pages import Page, SpacePage
+from graph.agents.clients import Local, Remote, snippets
+from graph.reads.activity import DAYS
+from graph.reads.excerpts import excerpts
+from graph.reads.overview import Author, Overview, attention, overview
+from graph.reads.snapshot import Snapshot
+from graph.team.addresses import absolute_url
+
+LATEST_FACTS = 6
+FACT_TOKENS = 80
+AUTHORS_CHARTED = 6
+
+
+@dataclass(frozen=True)
+class Worry:
+    label: str
+    icon: str
+    tone: str
+    page: str
+    query: str = ""
+
+
+WORRIES = {
+    "pending": Worry("Waiting for review", "inbox", "accent", "review"),
+    "failed": Worry("Failed queued writes", "sync_problem", "error", "review"),
+    "duplicates": Worry("Likely duplicates", "join", "warning", "duplicates"),
+    "conflicts": Worry("Conflicting facts", "compare_arrows", "warning", "conflicts"),
+    "disputed": Worry("Disputed facts", "flag", "warning", "facts", "?flag=disputed"),
+    "overdue": Worry("Overdue for review", "schedule", "warning", "facts", "?flag=overdue"),
+    "credential": Worry("Possible credentials", "key", "error", "facts", "?flag=credential"),
+}
 
 
 class Home(Page):
-    """Leads to the space that the user was last in."""
+    """Leads to the space that the user was last in; with `?q=`, to its facts."""
 
     title = "Welcome"
     template_name = "commonplace/no_space.html"
 
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         space = current_space(request, list(spaces_of(self.user)))
-        return redirect("admin:dashboard", space.slug) if space else self.show()
+        if space is None:
+            return self.show()
+        response = redirect("admin:facts" if "q" in request.GET else "admin:dashboard", space.slug)
+        response["Location"] += f"?{request.GET.urlencode()}" if request.GET else ""
+        return response
 
 
 class Dashboard(SpacePage):
     title = "Dashboard"
     template_name = "commonplace/dashboard.html"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        seen = overview(self.actor)
+        if not (seen.totals.entities or seen.totals.relations):
+            context["snippets"] = snippets(self._this_server())
+        latest = Snapshot.of(self.actor).named_observations().order_by("-identity_id")[:LATEST_FACTS]
+        first, last = seen.days[0], seen.days[-1]
+        return super().get_context_data(
+            overview=seen,
+            days=DAYS,
+            growth={noun: getattr(last, noun) - getattr(first, noun) for noun in vars(seen.totals)},
+            writes=sum(author.total for author in seen.authors),
+            charts=_charts(seen),
+            worries=_worries(seen.attention),
+            latest=excerpts(latest, FACT_TOKENS),
+            **context,
+        )
+
+    def on_scan(self) -> HttpResponse:
+        """Sent once the page has loaded, since a first scan takes a moment."""
+        curation.scan(self.actor)
+        context = {"space": self.actor.space, "worries": _worries(attention(self.actor))}
+        return TemplateResponse(self.request, "commonplace/parts/attention.html", context)
+
+    def _this_server(self) -> Local | Remote:
+        """Whoever reaches the server by loopback is on its machine, where agents can start it themselves."""
+        if self.user.is_superuser and self.request.get_host().startswith(("localhost", "127.0.0.1", "[::1]")):
+            return Local(space=self.actor.space.slug)
+        return Remote(url=absolute_url(self.request), space=self.actor.space.slug)
+
+
+class Backlog(SpacePage):
+    """The dashboard's panel on embeddings, which asks again while some are waiting."""
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        status = embeddings.status(self.actor.space)
+        context = {"status": status, "total": status.embedded + status.waiting + status.failed}
+        return TemplateResponse(request, "commonplace/parts/backlog.html", context)
+
+
+def _worries(counts: dict[str, int]) -> list[tuple[Worry, int]]:
+    return [(WORRIES[name], count) for name, count in counts.items() if count]
+
+
+def _charts(seen: Overview) -> dict[str, Any]:
+    authors = seen.authors
+    if rest := authors[AUTHORS_CHARTED:]:
+        summed = [sum(day) for day in zip(*(author.changes for author in rest), strict=True)]
+        authors = [*authors[:AUTHORS_CHARTED], Author("Others", is_agent=False, changes=summed)]
+    return {
+        "days": [f"{day.day.day} {day.day:%b}" for day in seen.days],
+        "growth": [
+            {"label": "Facts", "data": [day.observations for day in seen.days]},
+            {"label": "Relations", "data": [day.relations for day in seen.days]},
+            {"label": "Entities", "data": [day.entities for day in seen.days]},
+        ],
+        "writes": [{"label": author.name, "data": author.changes} for author in authors],
+    }

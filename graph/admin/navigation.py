@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from graph.access import spaces_of
+from graph.curation.review import UNDECIDED
 from graph.models import Change, Role, Space
 
 LAST_SPACE = "space"  # in the session
@@ -27,8 +28,17 @@ class Link:
 MENU = {
     "": [
         Link("Dashboard", "space_dashboard", "dashboard"),
+        Link("Search", "search", "search"),
+        Link("Facts", "notes", "facts"),
+        Link("Entities", "category", "entities"),
+        Link("Graph", "hub", "graph"),
+        Link("Activity", "history", "activity"),
     ],
-    "Curate": [],
+    "Curate": [
+        Link("Review", "inbox", "review", Role.CURATOR),
+        Link("Duplicates", "join", "duplicates", Role.CURATOR),
+        Link("Conflicts", "compare_arrows", "conflicts", Role.CURATOR),
+    ],
     "Manage": [
         Link("Tokens", "key", "tokens"),
         Link("Members", "group", "members"),
@@ -50,7 +60,8 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
         heading: [(link, _url(link, space)) for link in links if _opens(link, user, space)]
         for heading, links in MENU.items()
     }
-    return {"spaces": spaces, "space": space, "menu": menu}
+    undecided = Change.objects.filter(space=space, status__in=UNDECIDED)
+    return {"spaces": spaces, "space": space, "menu": menu, "count_undecided": undecided.count}
 
 
 def current_space(request: HttpRequest, spaces: list[Space]) -> Space | None:

@@ -1,6 +1,7 @@
 """What every page is built on."""
 
 from typing import Any, cast
+from urllib.parse import unquote
 
 from django.contrib import messages
 from django.contrib.auth.models import User
@@ -9,6 +10,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.generic import TemplateView
 
@@ -17,7 +19,8 @@ from graph.admin.navigation import LAST_SPACE
 from graph.admin.site import site
 from graph.errors import Forbidden, GraphError, InvalidInput, SpaceNotFound, translating_errors
 from graph.limits import storable
-from graph.models import Door, Role
+from graph.models import Change, Door, Role, Status
+from graph.writes import Outcome
 
 
 class Page(TemplateView):
@@ -33,6 +36,11 @@ class Page(TemplateView):
     @property
     def user(self) -> User:
         return cast(User, self.request.user)
+
+    @property
+    def in_place(self) -> bool:
+        """Whether htmx asks, to replace a part of a page."""
+        return "HX-Request" in self.request.headers
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         try:
@@ -55,6 +63,9 @@ class Page(TemplateView):
         page = {"title": self.title, "section": self.section or own}
         return {**page, **super().get_context_data(**context), **site.each_context(self.request)}
 
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return self.show()
+
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         act = getattr(self, f"on_{request.POST.get('action')}", None)
         if act is None:
@@ -67,6 +78,8 @@ class Page(TemplateView):
 
     def back(self) -> HttpResponse:
         """To the `next` address of the form that was sent, or else to this page."""
+        if self.in_place:
+            return HttpResponse(headers={"HX-Refresh": "true"})
         wanted = self.request.POST.get("next", "")
         is_ours = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None)
         return redirect(wanted if is_ours else self.request.get_full_path())
@@ -91,6 +104,21 @@ class SpacePage(Page):
     def url(self, page: str, *args: object) -> str:
         return reverse(f"admin:{page}", args=[self.actor.space.slug, *args])
 
+    def report(self, outcome: Outcome[Any], done: str) -> None:
+        """Say how a write went."""
+        self.announce(outcome.change, done)
+
+    def announce(self, change: Change | None, done: str) -> None:
+        if change is None:
+            messages.info(self.request, "There was nothing to change.")
+        elif change.status == Status.PENDING:
+            messages.warning(self.request, f"This waits for a curator's review. {change.verdict}")
+        elif self.actor.may(Role.CURATOR):
+            undo = self.url("revert", change.uid)
+            messages.success(self.request, format_html('{} <a href="{}">Undo</a>', done, undo))
+        else:
+            messages.success(self.request, done)
+
 
 def cleaned(form: BaseForm) -> dict[str, Any]:
     """The data of a form that has no place of its own to show errors in."""
@@ -102,6 +130,6 @@ def cleaned(form: BaseForm) -> dict[str, Any]:
 
 def _refuse_unstorable(request: HttpRequest) -> None:
     try:
-        storable(request.path + "".join(request.GET.dict().values()))  # type: ignore[arg-type]
+        storable(request.path + unquote(request.GET.urlencode()))
     except ValueError as error:
         raise InvalidInput(f"The address {error}.") from None

@@ -1,11 +1,16 @@
 """Template tags and filters. Every template has them, with no `load`."""
 
-from datetime import datetime
+import json
+from datetime import date, datetime
+from urllib.parse import urlencode
 
 from django import template
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
+
+from graph.admin import diffs
+from graph.reads.diffs import Diff
 
 register = template.Library()
 
@@ -21,6 +26,41 @@ def icon(name: str) -> str:
 @register.simple_tag(takes_context=True)
 def space_url(context: template.Context, page: str, *args: object) -> str:
     return reverse(f"admin:{page}", args=[context["space"].slug, *args])
+
+
+@register.simple_tag(takes_context=True)
+def entity_link(context: template.Context, name: str) -> str:
+    url = f"{space_url(context, 'entity_named')}?{urlencode({'name': name})}"
+    return format_html('<a href="{}">{}</a>', url, name or "(no name)")
+
+
+@register.simple_tag
+def describe(diff: Diff, room: int | None) -> diffs.Line:
+    return diffs.describe(diff, room)
+
+
+register.filter("summary", diffs.summary)
+register.filter("counted", diffs.counted)
+
+
+@register.filter
+def overdue(day: date) -> bool:
+    return day < timezone.localdate()
+
+
+@register.filter
+def percent(share: float) -> str:
+    return f"{share:.0%}"
+
+
+@register.filter
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+@register.filter
+def signed(count: int) -> str:
+    return f"{count:+,}"
 
 
 @register.filter

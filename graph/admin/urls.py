@@ -1,6 +1,18 @@
 from django.urls import URLPattern, path
 
-from graph.admin import dashboard, transfer
+from graph.admin import (
+    activity,
+    dashboard,
+    entities,
+    facts,
+    graph_page,
+    purge,
+    relations,
+    review,
+    search,
+    suggestions,
+    transfer,
+)
 from graph.admin.pages import Page
 from graph.admin.site import site
 from graph.admin.team import accounts, members, people, spaces, tokens
@@ -17,6 +29,34 @@ def space_page(route: str, view: type[Page], name: str) -> URLPattern:
 urlpatterns = [
     page("", dashboard.Home, "index"),
     space_page("", dashboard.Dashboard, "dashboard"),
+    space_page("backlog/", dashboard.Backlog, "backlog"),
+    space_page("entities/", entities.Entities, "entities"),
+    space_page("entity-names/", entities.EntityNames, "entity_names"),
+    space_page("entity-named/", entities.EntityNamed, "entity_named"),
+    space_page("new-entity/", entities.NewEntity, "new_entity"),
+    # An imported id may hold slashes, so the longer routes come first.
+    space_page("entities/<path:id>/relations/", relations.EntityRelations, "entity_relations"),
+    space_page("entities/<path:id>/timeline/", entities.EntityTimeline, "entity_timeline"),
+    space_page("entities/<path:id>/edit/", entities.EditEntity, "edit_entity"),
+    space_page("entities/<path:id>/merge/", suggestions.Merge, "merge"),
+    space_page("entities/<path:id>/purge/", purge.PurgeEntity, "purge_entity"),
+    space_page("entities/<path:id>/", entities.EntityFacts, "entity"),
+    space_page("relations/<path:id>/", relations.EditRelation, "edit_relation"),
+    space_page("facts/", facts.Facts, "facts"),
+    space_page("facts/<path:id>/purge/", purge.PurgeFact, "purge_fact"),
+    space_page("facts/<path:id>/", facts.Fact, "fact"),
+    space_page("graph/", graph_page.Graph, "graph"),
+    space_page("graph/data/", graph_page.GraphData, "graph_data"),
+    space_page("graph/entity/", graph_page.GraphEntity, "graph_entity"),
+    space_page("search/", search.Search, "search"),
+    space_page("activity/", activity.Activity, "activity"),
+    space_page("activity/revert/", activity.RevertActivity, "revert_activity"),
+    space_page("activity/<uuid:id>/", activity.ChangeDetail, "change"),
+    space_page("activity/<uuid:id>/revert/", activity.RevertChange, "revert"),
+    space_page("review/", review.Review, "review"),
+    space_page("duplicates/", suggestions.Duplicates, "duplicates"),
+    space_page("conflicts/", suggestions.Conflicts, "conflicts"),
+    space_page("purge/", purge.PurgeSpace, "purge_space"),
     path("login/", accounts.SignIn.as_view(), name="login"),
     path("join/<secret>/", accounts.Join.as_view(), name="join"),
     page("password/", accounts.Password, "password"),

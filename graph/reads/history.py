@@ -14,7 +14,7 @@ from graph.errors import NotFound
 from graph.models import Change, EntityVersion, ObservationVersion, RelationVersion, Role, Status
 from graph.models.versions import V
 from graph.reads.checked import checked
-from graph.reads.diffs import Diff, diffs_by_change, diffs_of
+from graph.reads.diffs import MOST_DIFFS, Diff, diffs_by_change, diffs_of
 from graph.reads.snapshot import Snapshot, touching
 
 MOST_VERSIONS_SHOWN = 500
@@ -65,10 +65,10 @@ def select_changes(
     return visible_changes(actor).filter(**{key: value for key, value in wanted.items() if value is not None})
 
 
-def change_diffs(change: Change) -> list[Diff]:
+def change_diffs(change: Change, limit: int = MOST_DIFFS) -> list[Diff]:
     """What it did, or what it proposed."""
     if change.sequence is not None:
-        return diffs_of(change.space, change.sequence)
+        return diffs_of(change.space, change.sequence, limit)
     return [Diff(**diff) for diff in (change.proposal or {}).get("diffs", [])]
 
 

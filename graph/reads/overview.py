@@ -34,6 +34,10 @@ class Author:
     is_agent: bool
     changes: list[int]  # on each of the overview's days
 
+    @property
+    def total(self) -> int:
+        return sum(self.changes)
+
 
 @dataclass(frozen=True)
 class Overview:
@@ -82,4 +86,4 @@ def _authors(days: list[date], rows: list[Tally]) -> list[Author]:
     for row in rows:
         written.setdefault((row.agent or row.username, bool(row.agent)), Counter())[row.day] += row.changes
     authors = [Author(*who, [counts[day] for day in days]) for who, counts in written.items()]
-    return sorted(authors, key=lambda author: (-sum(author.changes), author.name))
+    return sorted(authors, key=lambda author: (-author.total, author.name))

@@ -30,3 +30,71 @@ document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+
+// An input with list="entity-names" is offered the space's names as it is typed in.
+let naming;
+document.addEventListener("input", ({ target }) => {
+  if (target.list?.id !== "entity-names") return;
+  clearTimeout(naming);
+  naming = setTimeout(() => offerNames(target.list, target.value), 150);
+});
+
+async function offerNames(list, typed) {
+  const response = await fetch(`${list.dataset.url}?${new URLSearchParams({ q: typed })}`);
+  if (!response.ok || response.redirected) return;
+  const { names } = await response.json();
+  list.replaceChildren(...names.map((name) => new Option("", name)));
+}
+
+// Within .ticking, [data-tick-all] ticks every row and [data-tick-count] counts the ticked ones.
+function countTicks({ target }) {
+  const list = target.closest(".ticking");
+  const all = list?.querySelector("[data-tick-all]");
+  if (!all) return;
+  const boxes = [...list.querySelectorAll("input[form=ticked]")];
+  if (target === all) boxes.forEach((box) => (box.checked = all.checked));
+  const count = boxes.filter((box) => box.checked).length;
+  all.checked = count > 0 && count === boxes.length;
+  all.indeterminate = count > 0 && count < boxes.length;
+  list.querySelector("[data-tick-count]").textContent = count ? `${count} selected` : "";
+}
+
+document.addEventListener("change", (event) => {
+  countTicks(event);
+  if (event.target.matches("[data-submits-on-change] select")) event.target.form.requestSubmit();
+});
+
+document.addEventListener("toggle", ({ target }) => target.open && target.querySelector(".popup-form input")?.focus(), true);
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (key === "Escape") target.closest(".editor")?.querySelector("[data-cancel]").click();
+  if (key !== "Enter") return;
+  // Left alone, Enter would press the form's first button, and not the one beside the input.
+  const beside = target.matches(".popup-form input") && target.nextElementSibling;
+  const primary = (event.ctrlKey || event.metaKey) && target.form?.querySelector(".btn.primary");
+  if (beside || primary) {
+    event.preventDefault();
+    (beside || primary).click();
+  }
+});
+
+function complain(text) {
+  const notice = Object.assign(document.createElement("p"), { className: "notice error", textContent: text });
+  document.getElementById("messages").replaceChildren(notice);
+  notice.scrollIntoView({ block: "center" });
+}
+
+document.addEventListener("htmx:afterSettle", (event) => {
+  countTicks(event);
+  if (event.target.matches(".editor")) event.target.querySelector("textarea").focus();
+});
+document.addEventListener("htmx:beforeSwap", (event) => {
+  if (!event.detail.xhr.responseURL.includes("/login/?next=")) return;
+  event.preventDefault();
+  complain("You were signed out. Sign in again in another tab, then reload this page.");
+});
+document.addEventListener("htmx:responseError", ({ detail }) => complain(`The server refused that (${detail.xhr.status}). Reload the page.`));
+document.addEventListener("htmx:sendError", () => complain("The server cannot be reached. Try again in a moment."));
+
+addEventListener("load", () => document.querySelector("#messages .notice")?.scrollIntoView({ block: "nearest" }));

@@ -1,0 +1,69 @@
+"""Form fields that give back exactly what they were shown, unless someone changed it."""
+
+import csv
+import io
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.utils.text import normalize_newlines
+
+
+class LineField(forms.CharField):
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        """Browsers drop line breaks from a one-line input, and `clean` trims it."""
+        return "".join((initial or "").splitlines()) != "".join((data or "").splitlines())
+
+
+class TextField(forms.CharField):
+    widget = forms.Textarea(attrs={"rows": 2})
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(strip=False, **options)
+
+    def to_python(self, value: Any) -> str:
+        """Browsers send every line break as CRLF."""
+        return normalize_newlines(super().to_python(value) or "")
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self.to_python(initial) != self.to_python(data)
+
+
+class ListField(LineField):
+    """Items between commas. One that holds a comma is quoted."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(map(_quoted, value)) if isinstance(value, list) else value
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return super().has_changed(self.prepare_value(initial), data)
+
+    def clean(self, value: Any) -> list[str]:
+        try:
+            rows = list(csv.reader(io.StringIO(super().clean(value), newline=""), skipinitialspace=True))
+        except csv.Error as error:
+            raise forms.ValidationError(f"This is not a list of items between commas: {error}.") from None
+        return [item.strip() for row in rows for item in row if item.strip()]
+
+
+class DayField(forms.DateField):
+    widget = forms.DateInput(attrs={"type": "date"}, format="%Y-%m-%d")
+
+
+class MomentField(forms.DateTimeField):
+    widget = forms.DateTimeInput(attrs={"type": "datetime-local", "step": "any"}, format="%Y-%m-%dT%H:%M")
+
+
+class EntityNameField(LineField):
+    """shell.js offers names as they are typed."""
+
+    widget = forms.TextInput(attrs={"list": "entity-names", "autocomplete": "off"})
+
+
+def given(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the fields that were left blank."""
+    return {name: value for name, value in values.items() if value not in forms.Field.empty_values}
+
+
+def _quoted(item: str) -> str:
+    return '"{}"'.format(item.replace('"', '""')) if set(item) & set(',"') else item

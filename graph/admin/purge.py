@@ -1,0 +1,59 @@
+"""Erasing for good, once the curator has seen what goes and typed a confirmation."""
+
+from typing import Any
+
+from django.http import HttpResponse
+
+from graph import curation
+from graph.admin.pages import SpacePage
+from graph.errors import InvalidInput
+from graph.models import EntityVersion, ObservationVersion, Role, Version
+from graph.reads.history import versions_of
+
+
+class PurgeSpace(SpacePage):
+    title = "Erase everything in this space?"
+    role = Role.CURATOR
+    template_name = "commonplace/purge.html"
+
+    def target(self) -> dict[str, Any]:
+        return {"space": True}
+
+    def confirmation(self) -> str:
+        return self.actor.space.slug
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        if "result" not in context:
+            context["result"] = curation.purge(self.actor, **self.target(), preview=True)
+        return super().get_context_data(confirmation=self.confirmation(), **context)
+
+    def on_purge(self) -> HttpResponse:
+        if self.request.POST.get("confirmation", "").strip() != self.confirmation():
+            raise InvalidInput(f"Nothing was erased. Type {self.confirmation()} to confirm.")
+        return self.show(title="Erased", purged=True, result=curation.purge(self.actor, **self.target()))
+
+
+class PurgeRecord(PurgeSpace):
+    model: type[Version]
+
+    def target(self) -> dict[str, Any]:
+        return {self.model.NOUN: self.kwargs["id"]}
+
+    def confirmation(self) -> str:
+        return "erase"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        record = versions_of(self.actor, self.model, self.kwargs["id"]).last()
+        return super().get_context_data(record=record, **context)
+
+
+class PurgeEntity(PurgeRecord):
+    title = "Erase this entity for good?"
+    section = "entities"
+    model = EntityVersion
+
+
+class PurgeFact(PurgeRecord):
+    title = "Erase this fact for good?"
+    section = "facts"
+    model = ObservationVersion

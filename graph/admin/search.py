@@ -1,0 +1,79 @@
+"""The agents' own `recall`, with the reasons for its ranking."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+
+from graph import search, team
+from graph.admin.fields import EntityNameField, ListField, MomentField, given
+from graph.admin.pages import SpacePage, cleaned
+from graph.models import Role
+from graph.reads.missed import missed_queries
+
+MODES = {"": "Words and meaning", "words": "Words only", "meaning": "Meaning only"}
+# The signals whose own names would mean little to a curator.
+PLAIN_WORDS = {"tokens": "meaning", "vector": "overall meaning", "neighbour": "related entity"}
+SMALLEST_SHARE = 0.05
+
+
+class Question(forms.Form):
+    q = forms.CharField(label="Question", required=False)
+    mode = forms.ChoiceField(label="Match by", choices=MODES.items(), required=False)
+    entity = EntityNameField(label="About", required=False)
+    entity_type = forms.CharField(required=False)
+    tags = ListField(required=False)
+    as_of = MomentField(label="As it was at (UTC)", required=False)
+
+
+@dataclass(frozen=True)
+class Reason:
+    name: str
+    share: float
+    width: int  # percent of the largest share among the results
+
+
+class Search(SpacePage):
+    title = "Search"
+    template_name = "commonplace/search.html"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        form = Question(self.request.GET)
+        wanted = given(cleaned(form))
+        if query := wanted.pop("q", ""):
+            recalled = search.recall(self.actor, query=query, count_reads=False, **wanted)
+            context |= {"recalled": recalled, "hits": _explained(recalled.hits)}
+        if self.actor.may(Role.CURATOR):
+            context["missed"] = missed_queries(self.actor)
+        return super().get_context_data(form=form, narrowed=bool(wanted), **context)
+
+    def on_log(self) -> None:
+        logging = self.request.POST.get("to") == "on"
+        team.update_space(self.actor, logs_missed_queries=logging)
+        messages.success(
+            self.request, f"Unanswered questions are {'now' if logging else 'no longer'} recorded."
+        )
+
+
+def _explained(hits: list[search.Hit]) -> list[tuple[search.Hit, list[Reason]]]:
+    shares = [
+        {
+            name: share
+            for name, share in hit.explanation.items()
+            if name != "baseline" and abs(share) >= SMALLEST_SHARE
+        }
+        for hit in hits
+    ]
+    largest = max((abs(share) for each in shares for share in each.values()), default=1)
+    reasons = (
+        [Reason(_plain(name), share, round(100 * abs(share) / largest)) for name, share in each.items()]
+        for each in shares
+    )
+    return [
+        (hit, sorted(each, key=lambda reason: -reason.share)) for hit, each in zip(hits, reasons, strict=True)
+    ]
+
+
+def _plain(signal: str) -> str:
+    return " ".join(PLAIN_WORDS.get(word, word) for word in signal.split())

@@ -1,0 +1,164 @@
+// The graph page. The address holds all that is asked for, so a view can be shared and Back undoes a step.
+
+import { colour } from "../palette.js";
+import { Drawing } from "./drawing.js";
+
+const DAY_MS = 86_400_000;
+const TYPES_LISTED = 14;
+const byId = (id) => document.getElementById(id);
+const { url, entityUrl } = byId("graph").dataset;
+const asked = () => new URLSearchParams(location.search);
+
+const colours = new Map(); // A type keeps its colour when the date or the filter changes.
+const drawing = new Drawing(document.querySelector("#graph svg"), { colourOf, onPick: pick });
+let loading;
+let full = false;
+
+function colourOf(type) {
+  if (!colours.has(type)) colours.set(type, colour(colours.size));
+  return colours.get(type);
+}
+
+/** Changes the address by `edit`, and draws what it then asks for. */
+function ask(edit, { replace = false } = {}) {
+  const parameters = asked();
+  edit(parameters);
+  history[replace ? "replaceState" : "pushState"](null, "", `?${parameters}`);
+  load();
+}
+
+function startFrom(name, value) {
+  ask((parameters) => {
+    for (const each of ["q", "centre", "expand"]) parameters.delete(each);
+    if (value) parameters.set(name, value);
+  });
+}
+
+async function get(address, signal) {
+  const response = await fetch(address, { signal });
+  if (response.redirected) location.reload(); // to the sign-in page
+  if (!response.ok) throw new Error(`the server answered ${response.status}`);
+  return response;
+}
+
+async function load() {
+  loading?.abort();
+  const { signal } = (loading = new AbortController());
+  showControls();
+  try {
+    const map = await (await get(`${url}?${asked()}`, signal)).json();
+    const first = drawing.nodes.size === 0;
+    full = map.full;
+    showTypes(map.types);
+    drawing.show(map.entities, map.relations);
+    showCounts(map);
+    showDetails();
+    drawing.glide(framing(), first);
+  } catch (error) {
+    if (!signal.aborted) byId("counts").textContent = `The graph could not be loaded: ${error.message}.`;
+  }
+}
+
+function framing() {
+  const beside = !byId("details").hidden && innerWidth >= 900;
+  return drawing.camera.framing([...drawing.nodes.values()], beside ? byId("details").offsetWidth : 0);
+}
+
+const canExpand = (node) => !full && node.drawnRelations < node.relations;
+
+function expand(node) {
+  ask((parameters) => parameters.append("expand", node.id));
+}
+
+function pick(node) {
+  drawing.select(node);
+  drawing.paint();
+  showDetails();
+  if (node && canExpand(node) && !asked().has("expand", node.id)) expand(node);
+}
+
+async function showDetails() {
+  const node = drawing.selected;
+  byId("details").hidden = !node;
+  if (!node) return;
+  byId("more").hidden = !canExpand(node);
+  const wanted = new URLSearchParams({ id: node.id, date: asked().get("date") ?? "" });
+  const html = await get(`${entityUrl}?${wanted}`).then((response) => response.text(), () => "This entity could not be loaded.");
+  if (drawing.selected === node) byId("profile").innerHTML = html; // rendered, and escaped, by the server
+}
+
+function showCounts(map) {
+  const of = (shown, total) => `${shown.toLocaleString("en")} of ${total.toLocaleString("en")}`;
+  const entities = map.entities.filter((entity) => !entity.placeholder).length;
+  const advice = map.full ? "No more fit: search, or start from one entity." : "Click an entity to expand it.";
+  byId("counts").textContent =
+    `Showing ${of(entities, map.total_entities)} entities and ${of(map.relations.length, map.total_relations)} relations. ${advice}`;
+  byId("nothing").hidden = map.entities.length > 0;
+}
+
+function showTypes(types) {
+  const chosen = asked().getAll("type");
+  const counts = new Map(types);
+  const listed = new Set([...types.slice(0, TYPES_LISTED).map(([type]) => type), ...chosen]);
+  const focused = document.activeElement.closest("#types button")?.value;
+  byId("types").replaceChildren(...[...listed].map((type) => typeButton(type, counts.get(type) ?? 0, chosen.includes(type))));
+  const rest = types.filter(([type]) => !listed.has(type));
+  if (rest.length) byId("types").append(typeMenu(rest));
+  [...byId("types").children].find((button) => button.value === focused)?.focus();
+}
+
+function typeButton(type, count, chosen) {
+  const button = Object.assign(document.createElement("button"), { className: "type", value: type, ariaPressed: chosen });
+  button.append(type || "(no type)", Object.assign(document.createElement("small"), { textContent: count.toLocaleString("en") }));
+  button.style.setProperty("--type", colourOf(type));
+  button.addEventListener("click", () => ask((parameters) => parameters[chosen ? "delete" : "append"]("type", type)));
+  return button;
+}
+
+function typeMenu(types) {
+  const menu = Object.assign(document.createElement("select"), { ariaLabel: "More types" });
+  menu.append(new Option("More types…"), ...types.map(([type, count]) => new Option(`${type} (${count})`, type)));
+  menu.addEventListener("change", () => ask((parameters) => parameters.append("type", menu.value)));
+  return menu;
+}
+
+function showControls() {
+  const [date, days] = [byId("date"), byId("days")];
+  const day = asked().get("date") ?? date.max;
+  byId("find").elements.q.value = asked().get("q") ?? "";
+  if (date.value !== day) date.value = day;
+  Object.assign(days, { min: Date.parse(date.min) / DAY_MS, max: Date.parse(date.max) / DAY_MS });
+  Object.assign(days, { value: Date.parse(day) / DAY_MS, disabled: days.min === days.max });
+}
+
+function travel(day) {
+  const edit = (parameters) => (day && day < byId("date").max ? parameters.set("date", day) : parameters.delete("date"));
+  ask(edit, { replace: true });
+}
+
+let sliding;
+byId("days").addEventListener("input", ({ target }) => {
+  byId("date").valueAsNumber = target.value * DAY_MS;
+  clearTimeout(sliding);
+  sliding = setTimeout(() => travel(byId("date").value), 120);
+});
+byId("date").addEventListener("change", ({ target }) => target.value && travel(target.value));
+byId("find").addEventListener("submit", (event) => {
+  event.preventDefault();
+  drawing.select(null);
+  startFrom("q", event.target.elements.q.value.trim());
+});
+byId("find").addEventListener("reset", () => {
+  drawing.select(null);
+  ask((parameters) => [...parameters.keys()].forEach((name) => parameters.delete(name)));
+});
+byId("more").addEventListener("click", () => expand(drawing.selected));
+byId("centre").addEventListener("click", () => startFrom("centre", drawing.selected.id));
+byId("close").addEventListener("click", () => pick(null));
+byId("fit").addEventListener("click", () => drawing.glide(framing()));
+byId("graph").addEventListener("keydown", ({ key }) => key === "Escape" && pick(null));
+for (const button of document.querySelectorAll("[data-zoom]")) {
+  button.addEventListener("click", () => drawing.camera.zoomBy(Number(button.dataset.zoom)));
+}
+addEventListener("popstate", load);
+addEventListener("load", load); // Unfold hides the page until then, so there is no size to fit to.
