@@ -141,7 +141,7 @@ def _propose(past: Past) -> None:
         )
         failed = new_change(agent, writes.add_observations.name, uuid4())
         additions = [{"entity": "payout-ledger", "texts": ["Closes on the second working day"]}]
-        failed.proposal = {"arguments": {"additions": additions}, "based_on": {}, "diffs": []}
+        failed.proposal = {"arguments": {"additions": additions}}
         failed.status, failed.verdict = Status.FAILED, EntityNotFound("payout-ledger").message
         failed.save()
     spaces.update(needs_review=past.owner.space.needs_review)

@@ -81,7 +81,7 @@ def test_a_failed_queued_write_shows_its_arguments_and_can_be_tried_again(client
     store(reviewed, "ledger", "queued words")
     change = Change.objects.get()
     change.status, change.verdict = Status.FAILED, "The token was revoked."
-    change.proposal |= {"based_on": {}, "diffs": []}
+    change.proposal = {"arguments": change.proposal["arguments"]}
     change.save()
     page = client.get(url := page_url(curator, "review"))
     assert ("queued words" in page.text, "The token was revoked." in page.text) == (True, True)
