@@ -79,6 +79,7 @@ class Client:
     user_file: Callable[[], Path]
     where: str  # the user's file, as shown to someone on another machine
     project_file: str | None
+    instructions_file: str | None = "AGENTS.md"
     remote_entry: Callable[[Remote], Entry]
     local_keys: Entry = field(default_factory=dict)
     language: str = "json"
@@ -141,6 +142,7 @@ CLIENTS = {
         user_file=lambda: folder_from("CLAUDE_CONFIG_DIR", "~") / ".claude.json",
         where="~/.claude.json",
         project_file=".mcp.json",
+        instructions_file="CLAUDE.md",
         local_keys={"type": "stdio"},
         remote_entry=lambda server: {"type": "http", "url": server.endpoint, **server.headers("${NAME}")},
     ),
@@ -150,6 +152,7 @@ CLIENTS = {
         user_file=lambda: _application_folder("Claude") / "claude_desktop_config.json",
         where="claude_desktop_config.json (Settings > Developer > Edit Config)",
         project_file=None,
+        instructions_file=None,
         remote_entry=_through_bridge,
     ),
     "cursor": Client(

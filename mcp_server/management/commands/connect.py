@@ -1,0 +1,65 @@
+import os
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from graph.access import check_slug
+from graph.agents import config_files, connecting
+from graph.agents.clients import CLIENTS, TOKEN_VARIABLE, Local, Remote
+from mcp_server.profiles import PROFILES
+
+
+class Command(BaseCommand):
+    help = "Prints an MCP client's configuration for this installation or a team's server, or writes it."
+    needs_database = False
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("client", choices=CLIENTS)
+        add("--write", action="store_true", help="merge it into the client's files, keeping what is there")
+        add("--project", action="store_true", help="for the current folder alone, in the project's own file")
+        add("--url", help="a team server's address; default: the client starts this installation")
+        add("--token", help=f"with --url; default: {TOKEN_VARIABLE}, or else the client signs in by OAuth")
+        add("--space", default="", help="default: `default`, or the token's home")
+        add("--profile", default="", choices=PROFILES, help="which tools to list")
+        add("--hooks", action="store_true", help="also Claude Code's hooks, which recall without being asked")
+        add("--instructions", action="store_true", help="also a block for this folder's CLAUDE.md or AGENTS.md")
+
+    def handle(self, *, write: bool, project: bool, hooks: bool, instructions: bool, **options: Any) -> None:
+        if hooks and options["client"] != "claude-code":
+            raise CommandError("--hooks is for claude-code.")
+        client, target = CLIENTS[options["client"]], _target(shared=project, **options)
+        folder = Path.cwd() if project else None
+        edits = [connecting.server_edit(client, target, folder)]
+        if hooks:
+            edits += connecting.hook_edits(target, folder)
+        if instructions:
+            edits.append(connecting.instructions_edit(client, Path.cwd()))
+        if write:
+            changed = config_files.write(edits)
+            for edit in edits:
+                self.stdout.write(f"{'Wrote' if edit.path in changed else 'Already up to date:'} {edit.path}")
+            if changed:
+                self.stdout.write(f"Restart {client.title} to use it.")
+        else:
+            for edit in edits:
+                self.stderr.write(f"For {edit.path} (--write puts it there):", self.style.SUCCESS)
+                self.stdout.write(edit.apply(""))
+                self.stdout.flush()
+        if isinstance(target, Remote) and target.token and target.shared:
+            advice = f"The project's file holds no token: set {TOKEN_VARIABLE} where {client.title} starts."
+            self.stderr.write(advice, self.style.WARNING)
+
+
+def _target(*, url: str | None, token: str | None, space: str, profile: str, shared: bool, **_: Any) -> Local | Remote:
+    if space:
+        check_slug(space)
+    if url:
+        token = (token or os.environ.get(TOKEN_VARIABLE, "")).strip()
+        return Remote(url=url, token=token, space=space, profile=profile, shared=shared)
+    if token:
+        raise CommandError("--token goes with --url. A client that starts this installation needs none.")
+    return Local(space=space, profile=profile, variables=connecting.carried_variables())
