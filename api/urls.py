@@ -4,6 +4,7 @@ from rest_framework.routers import SimpleRouter
 
 from api.errors import no_such_route
 from api.v1.changes import ChangeViewSet, ReviewViewSet
+from api.v1.context import ContextViewSet
 from api.v1.entities import EntityViewSet
 from api.v1.insight import InsightViewSet
 from api.v1.memory import MemoryViewSet
@@ -15,6 +16,7 @@ from api.v1.suggestions import ConflictViewSet, DuplicateViewSet
 SPACE = "spaces/<str:slug>"
 
 router = SimpleRouter(use_regex_path=False)
+router.register("context", ContextViewSet, "context")
 router.register("spaces", SpaceViewSet, "spaces")
 router.register(f"{SPACE}/members", MemberViewSet, "members")
 router.register(f"{SPACE}/entities", EntityViewSet, "entities")

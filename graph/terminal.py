@@ -1,6 +1,9 @@
 """Shows stored text in a terminal, which it must not be able to control."""
 
+import json
 import re
+
+from pydantic_core import to_jsonable_python
 
 # Control characters but the tab and the line feed, and those that reorder the text around them.
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -12,3 +15,8 @@ def printable(text: str) -> str:
 
 def on_one_line(text: str) -> str:
     return printable(text).replace("\n", "\\n")
+
+
+def printable_json(value: object) -> str:
+    """All in ASCII, so that a program gets the exact text and a terminal gets no control character."""
+    return json.dumps(to_jsonable_python(value), indent=2)

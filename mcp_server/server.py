@@ -13,6 +13,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from mcp_server import prompts
 from mcp_server.callers import Caller
 from mcp_server.context import Context
 from mcp_server.instructions import instructions_for
@@ -71,6 +72,7 @@ def build_server(caller_of: Callable[[Request], Caller]) -> Server[ChangeFeed]:
     server.middleware[:] = [instruct]
     server.add_request_handler("logging/setLevel", types.SetLevelRequestParams, set_level)
     Resources(context_of).add_to(server)
+    prompts.add_to(server)
     return server
 
 

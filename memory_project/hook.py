@@ -28,7 +28,9 @@ class Parser(argparse.ArgumentParser):
 
 def main(arguments: list[str]) -> None:
     started = time.monotonic()
-    parser = Parser("commonplace hook", description="Answers the Claude Code event on stdin. `connect` installs it.")
+    parser = Parser(
+        "commonplace hook", description="Answers the Claude Code event on stdin. `connect` installs it."
+    )
     add = parser.add_argument
     add("--url", help="a team server, which takes the token in MEMORY_TOKEN; default: this installation")
     add("--space", help="default: `default`, or the token's home")
@@ -49,7 +51,9 @@ def main(arguments: list[str]) -> None:
 
 def _last_line(source: int, deadline: float) -> bytes:
     received = b""
-    while (left := deadline - time.monotonic()) > 0 and select.select([source], [], [], min(left, CHILD_SECONDS))[0]:
+    while (left := deadline - time.monotonic()) > 0 and select.select(
+        [source], [], [], min(left, CHILD_SECONDS)
+    )[0]:
         if not (chunk := os.read(source, 2**16)):
             break
         received += chunk
@@ -63,7 +67,7 @@ def _work(options: argparse.Namespace, sink: int) -> None:
     for stream in (sys.stdout,) if options.verbose else (sys.stdout, sys.stderr):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     try:
-        with open(sink, "w", buffering=1) as answers:  # noqa: PTH123
+        with open(sink, "w", buffering=1) as answers:
             event = json.loads(sys.stdin.buffer.read())
             if options.env_file:
                 os.environ.update(json.loads(options.env_file.read_bytes()))

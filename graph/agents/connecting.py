@@ -50,7 +50,9 @@ def server_edit(client: Client, target: Local | Remote, project: Path | None) ->
     if project and not client.project_file:
         raise InvalidInput(f"{client.title} has no configuration per project.")
     if project and isinstance(target, Local) and _holds_credential(target):
-        raise InvalidInput("A project's file gets committed, so it must not hold the URLs and keys of this installation.")
+        raise InvalidInput(
+            "A project's file gets committed, so it must not hold the URLs and keys of this installation."
+        )
     entry = client.entry(target)
 
     def change(document: Document) -> None:
@@ -73,7 +75,9 @@ def hook_edits(target: Local | Remote, project: Path | None) -> list[FileEdit]:
     user_file = folder_from("CLAUDE_CONFIG_DIR", "~/.claude") / "settings.json"
     path = project / ".claude" / "settings.local.json" if project else user_file
     variables = {TOKEN_VARIABLE: target.token} if isinstance(target, Remote) else target.environment
-    env_file = Path(settings.MEMORY_HOME, "hooks", f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}.json")
+    env_file = Path(
+        settings.MEMORY_HOME, "hooks", f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}.json"
+    )
     words = [*program(), "hook", "--env-file", str(env_file)]
     words += ["--url", target.base_url] if isinstance(target, Remote) else []
     words += ["--space", target.space] if target.space else []
@@ -83,7 +87,12 @@ def hook_edits(target: Local | Remote, project: Path | None) -> list[FileEdit]:
     def change(document: Document) -> None:
         for event, matcher in HOOK_MATCHERS.items():
             groups = child(child(document, "hooks"), event, list)
-            ours = [each for group in groups for each in _hooks_in(group) if OUR_HOOK.search(str(each.get("command")))]
+            ours = [
+                each
+                for group in groups
+                for each in _hooks_in(group)
+                if OUR_HOOK.search(str(each.get("command")))
+            ]
             for each in ours:
                 each.update(hook)
             if not ours:

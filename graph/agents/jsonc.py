@@ -49,7 +49,9 @@ def rewrite(text: str, wanted: Any, path: tuple[str, ...] = ()) -> str:
 def _replace(text: str, span: Span, value: Any) -> str:
     old = text[span.start : span.end]
     if _blanked(COMMENT, old) != old:
-        raise WouldLoseComment(f"the comment near line {text.count(chr(10), 0, span.start) + 1} would be lost")
+        raise WouldLoseComment(
+            f"the comment near line {text.count(chr(10), 0, span.start) + 1} would be lost"
+        )
     return text[: span.start] + _formatted(text, span, value) + text[span.end :]
 
 

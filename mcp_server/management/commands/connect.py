@@ -12,7 +12,7 @@ from mcp_server.profiles import PROFILES
 
 
 class Command(BaseCommand):
-    help = "Prints an MCP client's configuration for this installation or a team's server, or writes it."
+    help = "Prints or writes an MCP client's configuration. It is for this installation, or a team's server."
     needs_database = False
     requires_system_checks = ()
 
@@ -26,7 +26,11 @@ class Command(BaseCommand):
         add("--space", default="", help="default: `default`, or the token's home")
         add("--profile", default="", choices=PROFILES, help="which tools to list")
         add("--hooks", action="store_true", help="also Claude Code's hooks, which recall without being asked")
-        add("--instructions", action="store_true", help="also a block for this folder's CLAUDE.md or AGENTS.md")
+        add(
+            "--instructions",
+            action="store_true",
+            help="also a block for this folder's CLAUDE.md or AGENTS.md",
+        )
 
     def handle(self, *, write: bool, project: bool, hooks: bool, instructions: bool, **options: Any) -> None:
         if hooks and options["client"] != "claude-code":
@@ -54,7 +58,9 @@ class Command(BaseCommand):
             self.stderr.write(advice, self.style.WARNING)
 
 
-def _target(*, url: str | None, token: str | None, space: str, profile: str, shared: bool, **_: Any) -> Local | Remote:
+def _target(
+    *, url: str | None, token: str | None, space: str, profile: str, shared: bool, **_: Any
+) -> Local | Remote:
     if space:
         check_slug(space)
     if url:

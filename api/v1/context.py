@@ -1,0 +1,34 @@
+"""What Claude Code's hooks ask a team's server."""
+
+from rest_framework import fields
+from rest_framework.response import Response
+
+from api.base import ApiViewSet
+from api.endpoint import endpoint
+from api.v1.replies import Reply
+from graph.agents.context import context_for
+from graph.inputs import Input
+from graph.limits import Name, Query
+
+
+class ContextRequest(Input):
+    prompt: Query | None = None
+    topic: Query | None = None
+    space: Name | None = None
+
+
+class Context(Reply):
+    text = fields.CharField(help_text="For a model to read. Empty if there is nothing worth adding.")
+
+
+class ContextViewSet(ApiViewSet):
+    section = "memory"
+
+    @endpoint(Context)
+    def create(self, body: ContextRequest) -> Response:
+        """Get the good matches for a `prompt`, or with none a briefing on a `topic`, as marked text.
+
+        It reads the credential's home unless `space` names another. It counts no read and logs no prompt.
+        """
+        actor = self.actor.in_space(body.space) if body.space else self.actor
+        return Response(Context({"text": context_for(actor, prompt=body.prompt, topic=body.topic)}).data)

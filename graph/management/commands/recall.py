@@ -1,0 +1,71 @@
+import textwrap
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from graph import search
+from graph.access import local_actor
+from graph.models import DEFAULT_SPACE
+from graph.reads.shown import STORED_DATA, shown_memory
+from graph.terminal import on_one_line, printable, printable_json
+
+OPTIONS = ("limit", "max_tokens", "entity", "entity_type", "tags", "since", "until", "as_of")
+
+
+class Command(BaseCommand):
+    help = "Searches the memory by meaning and words."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("query", nargs="+")
+        add("--space", default=DEFAULT_SPACE, help="default: %(default)s")
+        add("--limit", type=int, default=10, help="default: %(default)s")
+        add("--max-tokens", type=int, help="cut the results to about this size; default: no cut")
+        add("--entity", help="only this entity's memories")
+        add("--entity-type", help="only those of entities of this type")
+        add("--tag", dest="tags", action="append", metavar="TAG", help="only those with this tag; repeatable")
+        add("--since", metavar="TIME", help="only those observed from then on; times are ISO 8601")
+        add("--until", metavar="TIME")
+        add("--as-of", metavar="TIME", help="search what the store held then")
+        add("--json", action="store_true", help="print what the recall tool returns")
+
+    def handle(self, *, query: list[str], space: str, json: bool, **options: Any) -> None:
+        actor = local_actor(space, create=False)
+        found = search.recall(actor, query=" ".join(query), **{name: options[name] for name in OPTIONS})
+        if found.notice:
+            self.stderr.write(on_one_line(found.notice), self.style.WARNING)
+        if json:
+            self.stdout.write(printable_json(_as_json(found)))
+            return
+        if found.weak:
+            advice = "Nothing matches well. These come closest." if found.hits else "Nothing matches."
+            self.stderr.write(advice, self.style.WARNING)
+        for hit in found.hits:
+            self._show(hit)
+
+    def _show(self, hit: search.Hit) -> None:
+        """Text is indented, so that it cannot pass for the heading of another author's memory."""
+        memory = hit.observation
+        marks = {"verified": memory.verified_by, "disputed": memory.disputed, "excerpt": hit.excerpt}
+        details = [f"{hit.score:.2f}", memory.author, f"{memory.observed_at:%Y-%m-%d}", memory.uid]
+        details += [mark for mark, applies in marks.items() if applies]
+        name = self.style.SUCCESS(on_one_line(memory.entity_name))
+        self.stdout.write(f"{name}  ({on_one_line(', '.join(details))})")
+        self.stdout.write(textwrap.indent(printable(hit.text), "    "))
+
+
+def _as_json(found: search.Recalled) -> dict[str, Any]:
+    return {
+        "note": STORED_DATA,
+        "memories": [
+            shown_memory(hit.observation, hit.text) | {"score": round(hit.score, 3)} for hit in found.hits
+        ],
+        "relations": [
+            {"from": each.source_name, "to": each.target_name, "relationType": each.relation_type}
+            for each in found.relations
+        ],
+        "truncated": found.truncated,
+        "weak": found.weak,
+    }

@@ -1,0 +1,59 @@
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from django.db import transaction
+
+from graph import writes
+from graph.access import local_actor
+from graph.files import decode
+from graph.models import DEFAULT_SPACE
+from graph.terminal import on_one_line, printable_json
+
+FIELDS = ("entity", "entity_type", "tags", "source", "observed_at", "replaces", "pinned")
+SENTENCES = {
+    "stored": "Stored on {entity} as {id}.",
+    "duplicate": "{entity} already has this, as {id}.",
+    "pending": "Held for review. It will go on {entity} as {id}.",
+}
+
+
+class Command(BaseCommand):
+    help = "Stores one fact."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("text", nargs="+", help="the fact, or - to read it from stdin")
+        add("--space", default=DEFAULT_SPACE, help="created if missing; default: %(default)s")
+        add("--entity", help="who or what it is about; created if missing; default: notes")
+        add("--entity-type", help="for a new entity, such as person or service")
+        add("--tag", dest="tags", action="append", metavar="TAG", help="repeatable")
+        add("--source", help="where it came from")
+        add("--observed-at", metavar="TIME", help="when it was true, in ISO 8601; default: now")
+        add("--replaces", metavar="ID", help="the memory that this one makes stale")
+        add("--pin", dest="pinned", action="store_true", help="put it first in every briefing")
+        add("--json", action="store_true", help="print what the remember tool returns")
+
+    def handle(self, *, text: list[str], space: str, json: bool, **options: Any) -> None:
+        memory: Any = {name: options[name] for name in FIELDS if options[name]}
+        memory["text"] = _from_stdin() if text == ["-"] else " ".join(text)
+        with transaction.atomic():  # so that a refusal makes no space either
+            outcome = writes.remember(local_actor(space), memories=[memory])
+        [stored] = outcome.result.memories
+        status = "pending" if outcome.status == "pending" else "duplicate" if stored.duplicate else "stored"
+        result = {"id": stored.observation.uid, "entity": stored.observation.entity_name, "status": status}
+        if json:
+            self.stdout.write(
+                printable_json({"memories": [result], "change": outcome.change and outcome.change.uid})
+            )
+        else:
+            self.stdout.write(on_one_line(SENTENCES[status].format(**result)))
+
+
+def _from_stdin() -> str:
+    try:
+        return decode(sys.stdin.buffer.read()).replace("\r\n", "\n").rstrip("\n")
+    except UnicodeDecodeError:
+        raise CommandError("The text on stdin is not UTF-8.") from None

@@ -1,0 +1,73 @@
+"""Runs a management command, on a database that is ready for it."""
+
+import os
+import signal
+import sys
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError, execute_from_command_line, get_commands, load_command_class
+from django.db import OperationalError
+
+from graph.errors import GraphError
+
+# Other packages' commands that run on no database, or on one as it is. Ours set `needs_database = False`.
+UNPREPARED_COMMANDS = {
+    *("check", "collectstatic", "diffsettings", "findstatic", "spectacular"),
+    *("makemigrations", "showmigrations", "sqlmigrate", "squashmigrations"),
+}
+OUR_APPS = {"api", "graph", "mcp_server", "memory_project"}
+
+
+def run(name: str, arguments: list[str]) -> None:
+    signal.signal(signal.SIGTERM, _exit_cleanly)
+    signal.signal(signal.SIGHUP, _exit_cleanly)
+    # A client waits for `runmcp` to start, so it loads none of the web's apps.
+    headless = name == "runmcp" and not any(each.startswith(("-s", "--st")) for each in arguments)
+    os.environ["DJANGO_SETTINGS_MODULE"] = f"memory_project.{'headless_' if headless else ''}settings"
+    try:
+        django.setup()
+        if name in {"help", "--help", "-h"} and not arguments:
+            print(_overview())
+            return
+        if _needs_database(name, arguments):
+            from memory_project import runtime
+
+            runtime.prepare_database()
+        execute_from_command_line(["commonplace", name, *arguments])
+    except (CommandError, GraphError, ImproperlyConfigured, OperationalError) as error:
+        if "--traceback" in arguments:
+            raise
+        sys.exit(f"Error: {_message(error)}")
+    except BrokenPipeError:  # as in `commonplace exportgraph | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again as it exits
+        sys.exit(128 + signal.SIGPIPE)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+def _overview() -> str:
+    """Django's list would bury our commands among its own."""
+    lines = ["Usage: commonplace COMMAND [--help]", ""]
+    for name, app in sorted(get_commands().items()):
+        if app in OUR_APPS:
+            lines.append(f"  {name:<13}{load_command_class(app, name).help.split('. ')[0].rstrip('.')}")
+    return "\n".join([*lines, "", "Django's commands work too: `commonplace help --commands` lists all."])
+
+
+def _needs_database(name: str, arguments: list[str]) -> bool:
+    app = get_commands().get(name)
+    if app is None or name in UNPREPARED_COMMANDS or {"-h", "--help"} & set(arguments):
+        return False
+    return getattr(load_command_class(app, name), "needs_database", True)
+
+
+def _message(error: Exception) -> str:
+    if type(error) is OperationalError:  # in libpq's words, over several lines
+        return f"The database is unavailable: {' '.join(str(error).split())}"
+    return str(error)
+
+
+def _exit_cleanly(number: int, _frame: object) -> None:
+    """Leave through the exit handlers, which stop the embedded Postgres."""
+    sys.exit(128 + number)
