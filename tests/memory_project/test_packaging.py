@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from tests.processes import ROOT
 
 SOURCE_FOLDERS = ("api", "graph", "mcp_server", "memory_project", "templates")
-VARIABLE = r"MEMORY_[A-Z_]*[A-Z]"
+VARIABLE = r"MEMORY_[A-Z0-9_]*[A-Z0-9]"
 
 
 def source_files():
@@ -45,7 +45,8 @@ def test_requirements_txt_pins_all_that_pyproject_toml_needs():
 
 def test_the_settings_page_lists_exactly_the_variables_that_are_read():
     code = "".join(path.read_text() for path in source_files() if path.suffix == ".py")
-    documented = re.findall(rf"^\| `({VARIABLE})`", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
+    first_cells = re.findall(r"^\|[^|]*", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
+    documented = re.findall(VARIABLE, "".join(first_cells))
     assert set(documented) == set(re.findall(rf'"({VARIABLE})"', code))
 
 
