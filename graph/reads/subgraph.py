@@ -9,14 +9,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from django.db.models import F, Func, IntegerField, Q, QuerySet, Sum, Window
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import BooleanField, F, Func, IntegerField, QuerySet, Sum, Window
 from django.db.models.functions import Least, Left
 
 from graph.budget import BYTES_PER_TOKEN, shorten, tokens_in
 from graph.errors import InvalidInput
-from graph.models import EntityVersion, RelationVersion
+from graph.models import EntityVersion, ObservationVersion, RelationVersion, Version
 from graph.reads.snapshot import Snapshot, touching
 
 ENTITIES_PER_QUERY = 100
@@ -109,11 +110,18 @@ def page(graph: Snapshot, entities: QuerySet[EntityVersion], start: Cursor, max_
 
 
 def totals(graph: Snapshot, entities: QuerySet[EntityVersion]) -> Totals:
-    ids = entities.values("identity")
+    def rows(model: type[Version], column: str) -> QuerySet[Any]:
+        # Not IN: while Postgres takes a new space for empty, it would run that subquery again for each row.
+        ids = ArraySubquery(entities.values("identity"))
+        among = Func(
+            column, ids, template="%(expressions)s)", arg_joiner=" = ANY(", output_field=BooleanField()
+        )
+        return model.objects.at(graph.sequence).filter(among).values("pk")
+
     return Totals(
         entities.filter(placeholder=False).count(),
-        graph.observations().filter(entity__in=ids).count(),
-        graph.relations().filter(Q(source__in=ids) | Q(target__in=ids)).count(),
+        rows(ObservationVersion, "entity_id").count(),
+        rows(RelationVersion, "source_id").union(rows(RelationVersion, "target_id")).count(),
     )
 
 

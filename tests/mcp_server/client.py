@@ -103,7 +103,7 @@ class McpClient(ExitStack):
 
     @contextmanager
     def listening(self, uri):
-        """Subscribe as newer revisions do. Yields a function that gives the next event, or None at the end."""
+        """Subscribe as newer revisions do. Yields a function for the next event, or None at the end."""
 
         async def next_event():
             with anyio.fail_after(PATIENCE_SECONDS):

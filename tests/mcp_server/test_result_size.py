@@ -1,22 +1,29 @@
+import json
+
 import pytest
 
 from graph import writes
 from graph.budget import BYTES_PER_TOKEN
+from graph.transfer.importing import import_path
 
 CLIENT_LIMIT = 25_000 * BYTES_PER_TOKEN
 
 
-def fill(actor, entities, observations):
-    for start in range(0, entities, 1000):
-        batch = [
+@pytest.fixture
+def fill(owner, tmp_path):
+    def import_graph(entities, observations):
+        records = [
             {
                 "name": f"service {number}",
-                "entity_type": "service",
+                "entityType": "service",
                 "observations": [f"Fact {each} of service {number}" for each in range(observations)],
             }
-            for number in range(start, min(entities, start + 1000))
+            for number in range(entities)
         ]
-        writes.create_entities(actor, entities=batch)
+        (tmp_path / "graph.jsonl").write_text("\n".join(map(json.dumps, records)))
+        import_path(owner, tmp_path / "graph.jsonl")
+
+    return import_graph
 
 
 def pages(client, tool, **arguments):
@@ -30,8 +37,8 @@ def pages(client, tool, **arguments):
         assert arguments["cursor"] in result.content[1].text
 
 
-def test_a_large_graph_comes_in_pages_unless_asked_otherwise(connect, owner):
-    fill(owner, 2000, 10)
+def test_a_large_graph_comes_in_pages_unless_asked_otherwise(connect, owner, fill):
+    fill(2000, 10)
     client = connect(owner)
     read = list(pages(client, "read_graph"))
     assert read[0]["totals"] == {"entities": 2000, "observations": 20_000, "relations": 0}
@@ -42,8 +49,8 @@ def test_a_large_graph_comes_in_pages_unless_asked_otherwise(connect, owner):
 
 
 @pytest.mark.parametrize("profile", ["default", "memento"])
-def test_a_hub_pages_its_observations_and_relations(connect, owner, profile):
-    fill(owner, 1, 2500)
+def test_a_hub_pages_its_observations_and_relations(connect, owner, fill, profile):
+    fill(1, 2500)
     relations = [{"source": "service 0", "relation_type": "calls", "target": f"db {n}"} for n in range(600)]
     writes.create_relations(owner, relations=relations)
     read = list(pages(connect(owner, profile), "open_nodes", names=["service 0"]))
@@ -51,6 +58,6 @@ def test_a_hub_pages_its_observations_and_relations(connect, owner, profile):
     assert sum(len(page["relations"]) for page in read) == 600
 
 
-def test_version_fields_do_not_burst_a_page_of_small_entities(connect, owner):
-    fill(owner, 600, 0)
+def test_version_fields_do_not_burst_a_page_of_small_entities(connect, owner, fill):
+    fill(600, 0)
     assert sum(len(page["entities"]) for page in pages(connect(owner, "memento"), "read_graph")) == 600
