@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 
 from django_filters.rest_framework import DjangoFilterBackend
 from drf_spectacular import openapi
@@ -12,6 +12,7 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
+from api.base import ApiViewSet
 from api.endpoint import Declaration
 from api.v1.replies import Failure, Receipt
 
@@ -40,7 +41,7 @@ class AutoSchema(openapi.AutoSchema):
     def get_summary(self) -> str:
         return str(super().get_description()).partition("\n\n")[0]
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         return str(super().get_description()).partition("\n\n")[2]
 
     def get_override_parameters(self) -> list[Any]:
@@ -49,7 +50,8 @@ class AutoSchema(openapi.AutoSchema):
         return [*_parameters(self.declared.query), *[IF_MATCH] * self.declared.conditional]
 
     def get_filter_backends(self) -> list[Any]:
-        return [DjangoFilterBackend] if getattr(self.view, "filterset_class", None) else []
+        filtered = self._is_list_view() and getattr(self.view, "filterset_class", None)
+        return [DjangoFilterBackend] if filtered else []
 
     def get_request_serializer(self) -> Any:
         return self.declared.body if self.declared else super().get_request_serializer()
@@ -57,7 +59,7 @@ class AutoSchema(openapi.AutoSchema):
     def get_response_serializers(self) -> Any:
         if not self.declared:
             return super().get_response_serializers()
-        reply = self.declared.reply or self.view.serializer_class
+        reply: Any = self.declared.reply or cast("ApiViewSet", self.view).get_serializer_class()
         responses = {
             status.value: OpenApiResponse(None if status == HTTPStatus.NO_CONTENT else reply, status.phrase)
             for status in self.declared.statuses
@@ -80,7 +82,7 @@ class AutoSchema(openapi.AutoSchema):
         if self.declared and self.declared.body:
             required = any(field.is_required() for field in self.declared.body.model_fields.values())
             return self.resolve_serializer(serializer, direction).ref, required
-        return super()._get_request_for_media_type(serializer, direction)
+        return super()._get_request_for_media_type(serializer, direction)  # type: ignore[no-untyped-call]
 
     def _is_list_view(self, serializer: Any = None) -> bool:
         return self.declared.paged if self.declared else bool(super()._is_list_view(serializer))
@@ -114,7 +116,7 @@ class InputSchema(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
             ref_template="#/components/schemas/{model}", schema_generator=PlainSchema
         )
         for name, part in schema.pop("$defs", {}).items():
-            component = ResolvedComponent(name, ResolvedComponent.SCHEMA, part, object=name)
+            component = ResolvedComponent(name, ResolvedComponent.SCHEMA, part, name)  # type: ignore[no-untyped-call]
             auto_schema.registry.register_on_missing(component)
         return schema
 

@@ -35,7 +35,7 @@ class Typed(Filter):  # type: ignore[misc]
 
     field_class = TypedField
 
-    def __init__(self, annotation: object, about: str = "", **options: Any) -> None:
+    def __init__(self, annotation: Any, about: str = "", **options: Any) -> None:
         adapter: TypeAdapter[object] = TypeAdapter(annotation)
 
         def parse(value: str) -> object:  # each request deep-copies the filters, which leaves a function be

@@ -119,7 +119,7 @@ class MemoryViewSet(ApiViewSet):
     @endpoint(Remembered, reviewed=True)
     def remember(self, body: Remembering) -> Response:
         """Store facts and relations in one change. Missing entities are created."""
-        call = writes.remember.prepare(memories=body.memories, relations=body.relations)
+        call = writes.remember.prepare(**arguments_in(body, besides=Action))
         outcome = perform(call, self.actor, body)
         applied = outcome.status == "applied"
         new = [each.observation for each in outcome.result.memories if applied and not each.duplicate]

@@ -44,6 +44,11 @@ def test_the_description_is_valid_and_has_no_warnings(tmp_path):
     assert all(operation["summary"] for path in openapi()["paths"].values() for operation in path.values())
 
 
+def test_only_lists_are_described_with_filters():
+    assert "?pinned" in surface()["GET /api/v1/spaces/{slug}/observations/"]
+    assert "?pinned" not in surface()["PATCH /api/v1/spaces/{slug}/observations/{id}/"]
+
+
 def test_anyone_can_fetch_the_description(client):
     assert client.get("/api/schema/").json()["paths"].keys() == openapi()["paths"].keys()
 
