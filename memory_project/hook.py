@@ -120,5 +120,7 @@ def _ask_database(options: argparse.Namespace, question: dict[str, str]) -> Iter
 
     embeddings.warm_up()
     actor = local_actor(options.space or DEFAULT_SPACE, create=False)
-    yield context_for(actor, **question, use_model=False)
-    yield context_for(actor, **question)
+    for use_model in (False, True):
+        yield context_for(
+            actor, prompt=question.get("prompt"), topic=question.get("topic"), use_model=use_model
+        )

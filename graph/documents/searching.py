@@ -50,8 +50,9 @@ def search_documents(
     """The best matches, and why the search ran on words alone, if it did."""
     if not query.strip():
         raise EmptyQuery("query: must not be blank")
+    ranked: list[Match] = []
     if method == "regex":
-        exact, ranked, notice = _by_regex(documents(actor, filters), query, limit), [], ""
+        exact, notice = _by_regex(documents(actor, filters), query, limit), ""
     else:
         exact = (
             [] if method == "semantic" else _by_identifier(documents(actor, filters), query.strip(), limit)

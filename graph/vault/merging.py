@@ -1,22 +1,17 @@
 """Turns edited files into writes, by a three-way merge of each with the graph."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from graph.documents.layout import new_document
 from graph.errors import Conflict, InvalidInput
 from graph.inputs import Edit, EntityEdit, NewEntity, NewMemory, NewRelation, ObservationEdit
-from graph.models import Kind, ObservationVersion, RelationVersion
+from graph.models import EntityVersion, Kind, ObservationVersion
 from graph.vault.contents import EntityRecords, document_page, entity_records, note_page
 from graph.vault.layout import NewNote
 from graph.vault.manifest import Seen
 from graph.vault.pages import DocumentPage, EntityPage, Fact, Link, NotePage, Page, Parts
-from graph.writes import edit_entities, edit_observations
+from graph.vault.plan import Plan
 from graph.writes.draft import Draft
-from graph.writes.memories import COPIED_FIELDS, DEFAULT_ENTITY, DEFAULT_ENTITY_TYPE
-from graph.writes.notes import store_notes
-from graph.writes.records import ensure_entities, new_observation, store_observations
-from graph.writes.relations import store_relations
 
 BOTH_CHANGED = (
     "What was edited here has also changed in the memory. Copy your edit, delete the file, "
@@ -44,26 +39,6 @@ class Edited:
         if any(stored.get(key) != base[key] for key in touched & base.keys()):
             raise Conflict(BOTH_CHANGED)
         return touched & mine.keys(), touched - mine.keys()
-
-
-@dataclass
-class Plan:
-    """Valid inputs, gathered so that a folder of any size takes few statements."""
-
-    entities: list[NewEntity] = field(default_factory=list)
-    aliases: dict[str, list[str]] = field(default_factory=dict)  # of the new entities
-    entity_edits: list[EntityEdit] = field(default_factory=list)
-    memories: list[tuple[str, NewMemory]] = field(default_factory=list)  # each after its id, if it has one
-    edits: list[ObservationEdit] = field(default_factory=list)
-    notes: list[NewNote] = field(default_factory=list)
-    relations: list[NewRelation] = field(default_factory=list)
-    dropped_facts: list[ObservationVersion] = field(default_factory=list)
-    dropped_relations: list[RelationVersion] = field(default_factory=list)
-
-    def absorb(self, other: "Plan") -> None:
-        for name, items in vars(other).items():
-            mine = getattr(self, name)
-            mine.update(items) if isinstance(mine, dict) else mine.extend(items)
 
 
 class Merge:
@@ -95,35 +70,12 @@ class Merge:
 
     def apply(self) -> list[tuple[Edited, str]]:
         """Returns each file that was taken in, with the id of the record that it now shows."""
-        draft, plan = self.draft, self.whole
-        draft.save(retire=plan.dropped_facts)
-        draft.save(retire=plan.dropped_relations)
-        wanted: dict[str, dict[str, Any]] = {
-            each.name: {"entity_type": each.entity_type, "metadata": each.metadata} for each in plan.entities
-        }
-        for _, memory in plan.memories:
-            wanted.setdefault(_home(memory), {"entity_type": memory.entity_type or DEFAULT_ENTITY_TYPE})
-        entities, _ = ensure_entities(draft, wanted)
-        edit_observations.body(draft, edits=plan.edits)
-        store_observations(
-            draft,
-            [
-                new_observation(
-                    draft, entities[_home(new)], new.text, uid=uid, **new.model_dump(include=COPIED_FIELDS)
-                )
-                for uid, new in plan.memories
-            ],
-        )
-        store_relations(draft, plan.relations)
-        # After all that names an entity, since these may rename it.
-        aliased = [EntityEdit(id=entities[name].uid, aliases=each) for name, each in plan.aliases.items()]
-        edit_entities.body(draft, edits=[*plan.entity_edits, *aliased])
-        notes = {note.source: note.uid for note in store_notes(draft, plan.notes)}
+        entities, notes = self.whole.write(self.draft)
 
         def shown(file: Edited) -> str:
             if isinstance(file.page, EntityPage) and not file.seen:
                 known = self.named.get(file.page.name)
-                return (known.entity if known else entities[file.page.name]).uid
+                return known.entity.uid if known else entities[file.page.name]
             return _id_of(file) or notes[file.path]
 
         return [(file, shown(file)) for file in self.taken]
@@ -161,67 +113,77 @@ class Merge:
 
     def _entity(self, file: Edited, page: EntityPage) -> Plan:
         records = self.entities.get(file.seen.id) if file.seen else self.named.get(page.name)
-        if file.seen and not records:
-            raise Conflict(BOTH_CHANGED)
-        facts = _facts_by_key(records) if records else {}
-        stored = (
-            records.page.parts | {key: Fact(fact.text).digest for key, fact in facts.items()}
-            if records
-            else {}
-        )
+        if records is None:
+            if file.seen:
+                raise Conflict(BOTH_CHANGED)
+            return _new_entity(page)
+        facts = _facts_by_key(records)
+        stored = records.page.parts | {key: Fact(fact.text).digest for key, fact in facts.items()}
         changed, dropped = file.changes(stored)
-        name = records.entity.name if records else page.name
-        plan = self._header(file, page, records) if EntityPage.KIND in changed else Plan()
-        for fact in page.facts:
-            if fact.key in changed and fact.key in facts:
-                plan.edits.append(ObservationEdit(id=facts[fact.key].uid, text=fact.text))
-            elif fact.key in changed and fact.text:
-                plan.memories.append(("", NewMemory(entity=name, text=fact.text)))
-        plan.relations = [
-            NewRelation(source=name, target=link.target, relation_type=link.relation_type)
-            for link in page.links
-            if link.key in changed
-        ]
-        if records:
-            retyped = {Fact(fact.text).key for fact in page.facts}  # only its id was lost
-            gone = (facts[key] for key in sorted(dropped & facts.keys()))
-            plan.dropped_facts = [fact for fact in gone if Fact(fact.text).key not in retyped]
-            plan.dropped_relations = [
+        name = records.entity.name
+        retyped = {Fact(fact.text).key for fact in page.facts}  # a line may have lost only its id
+        gone = [facts[key] for key in sorted(dropped & facts.keys())]
+        plan = Plan(
+            relations=[_relation(name, link) for link in page.links if link.key in changed],
+            dropped_facts=[fact for fact in gone if Fact(fact.text).key not in retyped],
+            dropped_relations=[
                 each
                 for each in records.relations
                 if Link(each.relation_type, each.target_name).key in dropped
-            ]
+            ],
+        )
+        for fact in (fact for fact in page.facts if fact.key in changed):
+            if fact.key not in facts:
+                plan.memories.append(("", NewMemory(entity=name, text=fact.text)))
+            elif Fact(fact.text).key in facts:
+                raise Conflict(
+                    f"It rewords a fact into one that {name!r} has already. Delete the line instead."
+                )
+            else:
+                plan.edits.append(ObservationEdit(id=facts[fact.key].uid, text=fact.text))
+        if EntityPage.KIND in changed and file.seen:  # another file may be an old copy, from before a rename
+            plan.entity_edits.append(self._entity_edit(records.entity, page))
         return plan
 
-    def _header(self, file: Edited, page: EntityPage, records: EntityRecords | None) -> Plan:
-        if not page.name:
-            raise InvalidInput("Its front matter is not valid YAML, or has no name.")
-        fields: dict[str, Any] = {"entity_type": page.entity_type, "metadata": page.properties}
-        if records is None:
-            aliases = EntityEdit(id="", aliases=page.aliases).aliases
-            return Plan(
-                entities=[NewEntity(name=page.name, **fields)],
-                aliases={page.name: aliases} if aliases else {},
-            )
-        if not file.seen:  # It may be an old copy, which must not undo a rename or a merge.
-            return Plan()
-        entity = records.entity
-        fields["metadata"] |= {key: value for key, value in entity.metadata.items() if key in page.FIELDS}
-        edit = EntityEdit(id=entity.uid, name=page.name, aliases=page.aliases, **fields)
+    def _entity_edit(self, entity: EntityVersion, page: EntityPage) -> EntityEdit:
+        unshown = {key: value for key, value in entity.metadata.items() if key in page.FIELDS}
+        edit = EntityEdit(
+            id=entity.uid,
+            name=_name(page),
+            entity_type=page.entity_type,
+            aliases=page.aliases,
+            metadata=page.properties | unshown,
+        )
         for name, holder in self.graph.resolve([edit.name, *edit.aliases]).items():
             if holder != entity and not holder.placeholder:
                 raise Conflict(f"{name!r} already names another entity.")
-        return Plan(entity_edits=[edit])
+        return edit
+
+
+def _new_entity(page: EntityPage) -> Plan:
+    name, aliases = _name(page), EntityEdit(id="", aliases=page.aliases).aliases
+    return Plan(
+        entities=[NewEntity(name=name, entity_type=page.entity_type, metadata=page.properties)],
+        aliases=[(name, aliases)] if aliases else [],
+        memories=[("", NewMemory(entity=name, text=fact.text)) for fact in page.facts if fact.text],
+        relations=[_relation(name, link) for link in page.links],
+    )
+
+
+def _name(page: EntityPage) -> str:
+    if not page.name:
+        raise InvalidInput("Its front matter is not valid YAML, or has no name.")
+    return page.name
+
+
+def _relation(source: str, link: Link) -> NewRelation:
+    return NewRelation(source=source, target=link.target, relation_type=link.relation_type)
 
 
 def _id_of(file: Edited) -> str:
     if file.seen:
         return file.seen.id
     return file.page.id if isinstance(file.page, DocumentPage) else ""
-
-
-def _home(memory: NewMemory) -> str:
-    return DEFAULT_ENTITY if memory.entity is None else memory.entity
 
 
 def _facts_by_key(records: EntityRecords) -> dict[str, ObservationVersion]:

@@ -139,15 +139,11 @@ def test_a_regular_expression_matches_line_by_line_as_in_grep(client):
 
 
 def test_a_slow_regular_expression_ends_at_the_statement_limit(client):
-    add(client, "a" * 3000 + "b", "code")
+    add(client, "a" * 3001 + "b", "code")
     with connection.cursor() as cursor:
         cursor.execute("SET LOCAL statement_timeout = '500ms'")
 
-    error = client.error(
-        "memory_search",
-        query=r"^(a*)(a*)(a*)(a*)\4\3\2\1\1\2\3\4[ab]{2}c?\1x?$(?<=\Sb)(?<!ab)|^(a*)(a*)(a*)\7\6\5.\5\6\7b\5$",
-        type="regex",
-    )
+    error = client.error("memory_search", query=r"^(a*)(a*)(a*)\3\2\1\1\2\3b", type="regex")
 
     assert error["name"] == "QUERY_TIMEOUT"
 

@@ -215,3 +215,32 @@ def test_a_real_outage_loses_nothing_even_across_a_restart(
     assert facts(owner) == {"mailer": ["sends receipts", "before the restart"]}
     assert triples(owner) == [("mailer", "calls", "ledger")]
     assert Change.objects.count() == 3
+
+
+def test_mem0_memories_documents_and_notes_are_queued_searched_and_applied(client, outage):
+    with outage():
+        [memory] = client.call("add_memory", content="Likes tea", user_id="ann")["results"]
+        document = client.call(
+            "memory_store", content="Tea is free", type="note", source="chat", project="office"
+        )
+        doomed = client.call("memory_store", content="Tea costs extra", type="note", source="chat")
+        client.call("memory_delete", id=doomed["id"])
+        for content in ("Buy coffee", "Buy tea"):
+            client.call("vault_write", path="plan", content=content)
+        session = client.call("session_save", project_path="/src", context={"step": 2})
+
+        assert [
+            each["id"] for each in client.call("search_memories", query="tea", user_id="ann")["results"]
+        ] == [memory["id"]]
+        assert client.call("get_memories", user_id="bob")["results"] == []
+        assert [each["preview"] for each in client.call("memory_list")["documents"]] == [
+            "Buy tea",
+            "Tea is free",
+        ]
+        assert client.call("memory_search", query="tea", filters={"project": "office"})["total"] == 1
+
+    assert (session["status"], session["backend"]) == ("queued", "file")
+    assert client.call("get_memories", user_id="ann")["results"][0]["id"] == memory["id"]
+    assert client.call("memory_recall", id=document["id"])["found"]
+    assert client.call("vault_read", path="notes/plan")["content"] == "Buy tea"
+    assert client.call("session_restore", session_id=session["session_id"])["context"] == {"step": 2}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from graph import curation, writes
 from graph.access import local_actor
-from graph.documents.layout import new_document, new_session
+from graph.documents.layout import new_code_file, new_document, new_session
 from graph.errors import Forbidden, InvalidInput
 from graph.mem0.layout import Scope, new_memory
 from graph.models import ObservationVersion, SecretPolicy
@@ -18,6 +18,7 @@ from graph.vault.layout import parse_note
 from graph.vault.mirror import EDITED, FOREIGN, export_folder
 from graph.vault.pages import EntityPage, Fact, Link, parse_page
 from tests.fixtures import configure, create, facts, relate, store, triples
+from tests.processes import eventually
 
 LEDGER = "entities/Ledger.md"
 
@@ -198,6 +199,41 @@ def test_any_obsidian_folder_imports_however_it_was_saved(owner, folder, encodin
     assert (result.written, result.unchanged, result.kept) == (0, 2, [])
 
 
+def test_a_copy_that_claude_code_plus_plus_kept_of_a_document_is_not_imported_again(owner, folder):
+    documents = [
+        new_document("Use UTC", doc_type="note", source="chat"),
+        new_code_file("a = 1", project="p", path="a.py"),
+    ]
+    uid = writes.remember(owner, memories=documents).result.memories[0].observation.uid
+    folder.mkdir()
+    (folder / f"{uid}.md").write_text("---\ntype: note\n---\nUse UTC\n")
+    (folder / "a.md").write_text("---\noriginal_file: a.py\n---\n```python\na = 1\n```\n")
+    (folder / "b.md").write_text("---\noriginal_file: a.py\n---\nRewritten in Obsidian")
+
+    assert import_folder(owner, folder).change.counts["observation"] == {"created": 1}
+    assert facts(owner)["b"] == ["Rewritten in Obsidian"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("name: Ledger", "name: Postgres", "another entity"),
+        ("name: Ledger", "name: [", "YAML"),
+        ("Runs on port 8081", "Owned by payments", "has already"),
+        ("Runs on port 8081", "", "blank"),
+        ("[[Postgres]]", f"[[{'x' * 600}]]", "512"),
+    ],
+)
+def test_an_edit_that_cannot_be_taken_in_names_its_file_and_stops_no_other(owner, mirrored, old, new, cause):
+    edit(mirrored / LEDGER, old, new)
+    edit(mirrored / "entities/ann.md", "tea", "coffee")
+
+    result = import_folder(owner, mirrored)
+
+    [(path, why)] = result.problems
+    assert (path, cause in why, result.change.counts) == (LEDGER, True, {"observation": {"edited": 1}})
+
+
 def test_each_bad_file_is_reported_and_the_rest_go_in(owner, folder, tmp_path):
     configure(owner, secret_policy=SecretPolicy.REFUSE)
     folder.mkdir()
@@ -298,6 +334,15 @@ def test_the_command_takes_its_folder_from_claude_code_plus_plus_variable(owner,
 
     assert "1 written" in output.getvalue()
     assert list(contents(folder)) == [LEDGER]
+
+
+def test_watching_mirrors_each_change(commonplace, owner, folder):
+    create(owner, "Ledger", "First")
+    commonplace.start("vault", folder, "--watch").wait_for("1 written")
+
+    store(owner, "Ledger", "Second")
+
+    eventually(lambda: "Second" in (folder / LEDGER).read_text())
 
 
 pieces = st.sampled_from(
