@@ -17,6 +17,7 @@ from mcp import StdioServerParameters
 
 from graph.agents import jsonc
 from graph.agents.clients import CLIENTS, Remote, snippets
+from graph.agents.connecting import INSTRUCTIONS
 from graph.errors import InvalidInput
 from tests.fixtures import bearer
 
@@ -256,6 +257,10 @@ def test_the_instructions_are_added_once_and_brought_up_to_date():
 
     assert first.startswith("# Mine\n\n<!-- commonplace -->\n## Memory")
     assert file.read_text() == first + "\nMore of mine\n"
+
+
+def test_the_docs_show_the_instructions_as_they_are():
+    assert INSTRUCTIONS in (django_settings.BASE_DIR / "docs/agents.md").read_text()
 
 
 keys = st.sampled_from(["a", "b", '"', "//", "/*", ",}", "\\", "é"])
