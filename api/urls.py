@@ -12,6 +12,7 @@ from api.v1.observations import ObservationViewSet
 from api.v1.relations import RelationViewSet
 from api.v1.spaces import MemberViewSet, SpaceViewSet
 from api.v1.suggestions import ConflictViewSet, DuplicateViewSet
+from api.v1.transfer import TransferViewSet
 
 SPACE = "spaces/<str:slug>"
 
@@ -28,6 +29,7 @@ router.register(f"{SPACE}/duplicates", DuplicateViewSet, "duplicates")
 router.register(f"{SPACE}/conflicts", ConflictViewSet, "conflicts")
 router.register(SPACE, MemoryViewSet, "memory")
 router.register(SPACE, InsightViewSet, "insight")
+router.register(SPACE, TransferViewSet, "transfer")
 
 urlpatterns = [
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),

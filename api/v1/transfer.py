@@ -1,0 +1,100 @@
+"""Importing a file, and downloading an export."""
+
+from typing import IO, Any, Literal
+
+from django.core.files import File
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
+from rest_framework.decorators import action
+from rest_framework.fields import CharField, ChoiceField, IntegerField, UUIDField
+from rest_framework.parsers import BaseParser, MultiPartParser
+from rest_framework.response import Response
+
+from api.base import ApiViewSet
+from api.endpoint import endpoint
+from api.v1.replies import Reply, counts, texts
+from graph.errors import InvalidInput
+from graph.inputs import Input
+from graph.limits import Name, Reason
+from graph.transfer.downloads import CONTENT_TYPE, download
+from graph.transfer.importing import import_stream
+from graph.transfer.report import MOST_PROBLEMS
+
+BINARY = {"type": "string", "format": "binary"}
+UPLOADS = {
+    "application/octet-stream": BINARY,
+    "multipart/form-data": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]},
+}
+
+
+class ImportQuery(Input):
+    preview: bool = Field(False, description="Say what would happen, and save nothing.")
+    name: Name = Field("", description="The file's name, which becomes the source of Markdown's facts.")
+    reason: Reason = ""
+
+
+class ExportQuery(Input):
+    format: Literal["jsonl", "full"] = "jsonl"
+
+
+class ImportProblem(Reply):
+    where = CharField()
+    cause = CharField()
+
+
+class ImportReport(Reply):
+    status = ChoiceField(["applied", "preview"])
+    change = UUIDField(allow_null=True, help_text="Null in a preview, and if nothing was new.")
+    format = CharField()
+    summary = CharField()
+    counts = counts()
+    already_stored = IntegerField()
+    left_out = IntegerField()
+    problems = ImportProblem(many=True, help_text=f"The first {MOST_PROBLEMS:,} records that were left out.")
+    warnings = texts()
+
+
+class WholeBodyParser(BaseParser):
+    """The body is the file, whatever type it claims to have."""
+
+    media_type = "*/*"
+
+    def parse(self, stream: IO[Any], *_: Any, **__: Any) -> dict[str, Any]:
+        return {"file": File(stream, name="")}
+
+
+class TransferViewSet(ApiViewSet):
+    section = "import and export"
+    parser_classes = (MultiPartParser, WholeBodyParser)  # type: ignore[assignment]
+
+    @extend_schema(request=UPLOADS)
+    @action(["POST"], detail=False, url_path="import")
+    @endpoint(ImportReport)
+    def import_file(self, query: ImportQuery) -> Response:
+        """Import a file
+
+        Its format is told by its content. Good records go in as one change, and the others are listed.
+        """
+        data = self.request.data
+        upload = data.get("file")
+        if not isinstance(upload, File) or len(data) > 1 or len(self.request.FILES.getlist("file")) > 1:
+            raise InvalidInput("Send one file, as the body or the form field `file`. Options go in the URL.")
+        name = query.name or upload.name or ""
+        report = import_stream(self.actor.because(query.reason), upload, name=name, dry_run=query.preview)
+        outcome = {
+            "status": "preview" if query.preview else "applied",
+            "change": report.change and report.change.uid,
+            "summary": report.summary,
+        }
+        return Response(ImportReport(vars(report) | outcome).data)
+
+    @extend_schema(responses={(200, CONTENT_TYPE): OpenApiTypes.BINARY})
+    @action(["GET"], detail=False)
+    @endpoint()
+    def export(self, query: ExportQuery) -> Any:
+        """Export the space
+
+        `jsonl` is the official memory server's format. `full` has the history too, and is for curators.
+        """
+        return download(self.actor, query.format)
