@@ -2,7 +2,8 @@
 
 import json
 import shutil
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, TextIO
@@ -14,7 +15,7 @@ from graph.transfer.formats.json_records import read_values
 from graph.transfer.formats.json_values import Value
 from graph.transfer.full import restoring
 from graph.transfer.loading import load
-from graph.transfer.records import Problem, Source, unreadable
+from graph.transfer.records import Problem, Remark, Source, unreadable
 from graph.transfer.report import UNWATCHED, Report, Watcher
 from graph.vault.importing import import_folder
 
@@ -65,20 +66,30 @@ def _import_vault(actor: Actor, folder: Path, *, dry_run: bool, watcher: Watcher
 
 
 def _import_text(actor: Actor, text: TextIO, name: str, *, dry_run: bool, watcher: Watcher) -> Report:
-    if json_values.looks_like_json(_rewound(text)):
-        if json_values.is_indented(_rewound(text)):
-            values = json_values.values_in(_rewound(text).read(), 1)
-        else:
-            values = json_values.line_by_line(_rewound(text))
-        first = list(islice(values, 1))
-        if first and isinstance(first[0], Value) and restoring.is_header(first[0].data):
-            return restoring.restore(actor, first[0], values, dry_run=dry_run, watcher=watcher)
-        source = Source("JSON", read_values(chain(first, values)))
-    elif markdown.looks_like_markdown(_rewound(text).read(SAMPLE_CHARACTERS), name):
+    sample = text.read(SAMPLE_CHARACTERS)
+    values = _json_in(text, sample)
+    first = next(values, None)
+    if isinstance(first, Value) and restoring.is_header(first.data):
+        return restoring.restore(actor, first, values, dry_run=dry_run, watcher=watcher)
+    if first:
+        source = Source("JSON", read_values(chain([first], values)))
+    elif not sample.strip():
+        source = Source("Empty file", [Remark("The file is empty.")])
+    elif markdown.looks_like_markdown(sample, name):
         source = Source("Markdown", markdown.read_markdown(_rewound(text).read(), name))
     else:
         raise unreadable("the file is in none of the formats that can be imported")
     return load(actor, source, dry_run=dry_run, watcher=watcher)
+
+
+def _json_in(text: TextIO, sample: str) -> Iterator[Value | Problem]:
+    """Nothing, if the text is not JSON."""
+    if json_values.is_indented(_rewound(text)):
+        yield from json_values.values_in(_rewound(text).read(), 1)
+    elif json_values.looks_like_json(_rewound(text)):
+        yield from json_values.line_by_line(_rewound(text))
+    elif json_values.WRAPPING.match(sample):
+        yield from json_values.unwrapped(_rewound(text).read())
 
 
 def _rewound(text: TextIO) -> TextIO:

@@ -30,7 +30,9 @@
     }
   }
 
-  form.elements.file.addEventListener("change", preview);
+  // Unfold's own listener takes every file input for its widget, and throws on a plain one.
+  form.addEventListener("change", (event) => event.stopPropagation(), { capture: true });
+  form.addEventListener("change", preview, { capture: true });
   form.addEventListener("submit", (event) => {
     if (event.submitter?.value === "import") {
       setTimeout(() => say("Importing…")); // after the browser has read the button's value

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from graph.transfer.records import Problem
 
 GAP = re.compile(r"[\s\ufeff]*")  # files that were joined have a BOM in the middle
-OPENING = re.compile(r"\{|\[\s*(?:[{\]]|$)")
+OPENING = re.compile(r"\{|\[\s*(?:\{|\]?$)")
+# What people put around JSON: a code fence, as it is copied from a chat, or a title.
+WRAPPING = re.compile(r"\s*(?:```|#|//).*")
 UNDECODED = re.compile("[\udc80-\udcff]")
 NOT_UNICODE = "is not valid UTF-8. Save the file as UTF-8"
 _decoder = json.JSONDecoder()
@@ -23,7 +25,7 @@ class Value(NamedTuple):
 def looks_like_json(lines: Iterable[str]) -> bool:
     """The first line may be damaged, so a whole record on the second counts too."""
     first, second = _first_two(lines)
-    return not first or bool(OPENING.match(first)) or (_is_record(second) and not first.startswith("`"))
+    return bool(OPENING.match(first)) or (_is_record(second) and not first.startswith("`"))
 
 
 def is_indented(lines: Iterable[str]) -> bool:
@@ -31,6 +33,16 @@ def is_indented(lines: Iterable[str]) -> bool:
     if not OPENING.match(first) or all(isinstance(value, Value) for value in values_in(first, 1)):
         return False
     return first.startswith("[") or not _is_record(second)
+
+
+def unwrapped(content: str) -> list[Value | Problem]:
+    """The values of a text that is all JSON but for its wrapping. For any other text, none."""
+    wrapping = WRAPPING.match(content)
+    inner = content[wrapping.end() :].rstrip().removesuffix("```") if wrapping else ""
+    if not wrapping or not OPENING.match(_first_two(inner.split("\n"))[0]):
+        return []
+    values = list(values_in(inner, wrapping[0].count("\n") + 1))
+    return values if all(isinstance(value, Value) for value in values) else []
 
 
 def line_by_line(lines: Iterable[str]) -> Iterator[Value | Problem]:

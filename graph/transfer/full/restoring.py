@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.db import DataError, IntegrityError, transaction
+from django.db.models import Q
 from django.utils import timezone
 from pydantic import ValidationError
 
@@ -12,6 +13,7 @@ from graph import team
 from graph.access import Actor
 from graph.errors import Conflict, InvalidInput, LooksLikeSecret
 from graph.models import Change, Role, Status
+from graph.reads.snapshot import Snapshot
 from graph.transfer.formats.json_values import Value
 from graph.transfer.full.lines import (
     FORMAT,
@@ -52,6 +54,7 @@ def restore(
         if changes := _replay(draft.actor, lines, watcher):
             report.warn(f"History: {counted(changes, 'change')}, each with its own author and time.")
         graph = draft.graph
+        _refuse_orphans(graph)
         live = {
             "entity": graph.entities(),
             "observation": graph.observations(),
@@ -99,6 +102,12 @@ def _begin(actor: Actor, line: ChangeLine, last_time: datetime | None) -> Replay
     if time is None or (last_time and time <= last_time) or time > timezone.now() + MOST_CLOCK_SKEW:
         raise InvalidInput("applied_at must be after that of the change before, and not in the future")
     return Replay(actor, change, time)
+
+
+def _refuse_orphans(graph: Snapshot) -> None:
+    loose_ends = graph.named_relations().filter(Q(source_name=None) | Q(target_name=None))
+    if loose_ends.exists() or graph.named_observations().filter(entity_name=None).exists():
+        raise _damaged("at its end", "it keeps records of an entity that it deleted")
 
 
 def _refuse_unless_restored(draft: Draft, lines: Iterable[tuple[int, Line]]) -> None:

@@ -28,7 +28,8 @@ def full_lines(space: Space) -> Iterator[dict[str, Any]]:
 
 
 def _history(space: Space) -> Iterator[Input]:
-    yield Header(space=SpaceSettings.model_validate(space, from_attributes=True))
+    settings = Space.objects.values(*SpaceSettings.model_fields).get(pk=space.pk)
+    yield Header(space=SpaceSettings(**settings))
     # In a change, deletions free names and texts, edits may swap them, and creations come last to take them.
     # These cursors open after that of the changes, so they hold all that a listed change did.
     streams = (stream(space, model) for model in VERSION_MODELS for stream in (_deletions, _versions))

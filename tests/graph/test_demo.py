@@ -1,0 +1,60 @@
+import json
+from datetime import timedelta
+
+import pytest
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.utils import timezone
+
+from graph import curation
+from graph.access import local_actor
+from graph.demo import TEAM_MEMORY
+from graph.demo.story import load_demo
+from graph.errors import Conflict
+from graph.models import Change, Invitation, Membership, Token
+from graph.reads.browse import find_facts
+from graph.reads.missed import missed_queries
+from tests.fixtures import create, facts, triples
+
+
+def test_the_demo_gives_a_curator_something_on_every_page(owner, capsys):
+    call_command("demo")
+    demo = local_actor("demo")
+    held, related = facts(demo), triples(demo)
+    for record in map(json.loads, TEAM_MEMORY.read_bytes().splitlines()):
+        if record["type"] == "entity":
+            assert set(record["observations"]) <= set(held[record["name"]])
+        else:
+            assert (record["from"], record["relationType"], record["to"]) in related
+
+    applied = list(Change.objects.filter(sequence__isnull=False).order_by("sequence"))
+    times = [change.applied_at for change in applied]
+    assert times == sorted(set(times))
+    assert times[0] < timezone.now() - timedelta(weeks=4) < times[-1] < timezone.now()
+    assert len({change.agent for change in applied}) > 3
+    assert len(facts(demo, as_of=times[0])) < len(held) / 2
+
+    for flag in ("pinned", "verified", "disputed", "overdue", "credential"):
+        assert find_facts(demo, flag=flag).exists(), flag
+    curation.scan(demo)
+    assert curation.duplicates(demo).exists()
+    assert curation.conflicts(demo).exists()
+    assert missed_queries(demo)
+    assert curation.revert_activity(demo, run="nightly-fixer-0412").result.skipped == []
+    assert "tmp_debug_notes" in held.keys() - facts(demo).keys()
+    assert [change.status for change in curation.awaiting(demo)] == ["pending"] * 5 + ["failed"]
+    for change in curation.awaiting(demo)[:5]:
+        curation.approve(demo, change.uid)
+
+    assert not any(model.objects.exists() for model in (Token, Membership, Invitation))
+    assert not User.objects.get().has_usable_password()
+    changes = Change.objects.count()
+    call_command("demo")
+    assert "already" in capsys.readouterr().out.splitlines()[1]
+    assert Change.objects.count() == changes
+
+
+def test_the_demo_never_joins_a_real_memory(owner):
+    create(owner, "ledger")
+    with pytest.raises(Conflict, match="in use"):
+        load_demo(owner)
