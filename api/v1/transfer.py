@@ -1,6 +1,6 @@
 """Importing a file, and downloading an export."""
 
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, cast
 
 from django.core.files import File
 from drf_spectacular.types import OpenApiTypes
@@ -76,7 +76,7 @@ class TransferViewSet(ApiViewSet):
 
         Its format is told by its content. Good records go in as one change, and the others are listed.
         """
-        data = self.request.data
+        data = cast("dict[str, Any]", self.request.data)
         upload = data.get("file")
         if not isinstance(upload, File) or len(data) > 1 or len(self.request.FILES.getlist("file")) > 1:
             raise InvalidInput("Send one file, as the body or the form field `file`. Options go in the URL.")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import Max
@@ -14,7 +15,7 @@ from graph.models import Change, Door, ObservationVersion, RelationVersion
 from graph.reads.diffs import VERSION_MODELS
 
 BETWEEN_CHANGES = timedelta(minutes=3)
-STAMPS = (
+STAMPS: tuple[tuple[Any, str], ...] = (
     *((model.IDENTITY, "created_at") for model in VERSION_MODELS),
     (ObservationVersion, "observed_at"),
     (ObservationVersion, "verified_at"),
@@ -42,7 +43,7 @@ class Past:
         then = self.now - ago
         if change.applied_at:
             for model, field in STAMPS:
-                rows = model._default_manager.filter(space=change.space_id, **{field: change.applied_at})
+                rows = model.objects.filter(space=change.space_id, **{field: change.applied_at})
                 rows.update(**{field: then})
             change.applied_at = then
         change.created_at, change.user = then, None

@@ -19,7 +19,7 @@ class Download(FileResponse):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         """Under ASGI, Django would read the whole file into memory."""
         blocks = iter(self)
-        while block := await sync_to_async(next)(blocks, b""):
+        while block := await sync_to_async(lambda: next(blocks, b""))():
             yield block
 
 

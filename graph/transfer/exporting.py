@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db import transaction
-from django.db.models import Max, OuterRef
+from django.db.models import Max, OuterRef, QuerySet
 
 from graph.access import Actor
 from graph.errors import InvalidInput, translating_errors
@@ -35,7 +35,7 @@ def _official_lines(space: Space) -> Iterator[dict[str, Any]]:
     entities = graph.entities().order_by("position").values_list("name", "entity_type", ArraySubquery(texts))
     for name, entity_type, observations in entities.iterator(ROWS_PER_FETCH):
         yield {"type": "entity", "name": name, "entityType": entity_type, "observations": observations}
-    relations = graph.named_relations().order_by("identity")
+    relations: QuerySet[Any] = graph.named_relations().order_by("identity")
     triples = relations.values_list("source_name", "target_name", "relation_type")
     for source, target, relation_type in triples.iterator(ROWS_PER_FETCH):
         yield {"type": "relation", "from": source, "to": target, "relationType": relation_type}

@@ -59,9 +59,8 @@ class Stage:
         entity = DEFAULT_ENTITY if record.entity is None else record.entity
         if entity != self._last_entity:
             self._add_entity(EntityRecord(name=entity, entity_type=record.entity_type or DEFAULT_ENTITY_TYPE))
-        version = ObservationVersion(
-            uid=record.id, kind=record.kind, text=record.text, source=record.source, metadata=record.metadata
-        )
+        version = ObservationVersion(uid=record.id or "", kind=record.kind, text=record.text)
+        version.source, version.metadata = record.source, record.metadata
         self._characters += len(record.text)
         self._add_row(
             "staged_observation",

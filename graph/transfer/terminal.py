@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
 from graph.terminal import on_one_line
 from graph.transfer.records import Problem
@@ -21,7 +21,7 @@ class ProgressBar(Watcher):
             for task in self._bar.task_ids:
                 self._bar.remove_task(task)
             self._step, self._task = step, self._bar.add_task(step, total=total)
-        self._bar.update(self._task, completed=done)
+        self._bar.update(self._task, completed=done, description=f"{step}: {done:,}" if done else step)
 
     def problem(self, problem: Problem) -> None:
         self._bar.console.out(on_one_line(str(problem)), highlight=False)
@@ -31,6 +31,6 @@ class ProgressBar(Watcher):
 def watching() -> Iterator[Watcher]:
     """Problems go to stderr as they are met, above a bar if that is a terminal."""
     console = Console(stderr=True)
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         yield ProgressBar(bar)

@@ -56,7 +56,7 @@ class Replay(Draft):
         )
 
     def _versions(
-        self, model: type[Version], lines: list[VersionLine], latest: dict[str, Version]
+        self, model: type[Any], lines: list[VersionLine], latest: dict[str, Version]
     ) -> list[Version]:
         columns = lines[0].ENTITY_COLUMNS
         wanted = {getattr(line, field) for line in lines for field in columns}

@@ -84,7 +84,7 @@ def _replay(actor: Actor, lines: Iterable[tuple[int, Line]], watcher: Watcher) -
                 replay.add(line)
             elif replay:
                 replay.finish()
-                replay, last_time = None, replay.now
+                last_time, replay = replay.now, None
             if isinstance(line, ChangeLine):
                 replay, changes = _begin(actor, line, last_time), changes + 1
         if number >= next_analysis:  # Autovacuum cannot see the rows of an open transaction.
@@ -106,7 +106,7 @@ def _begin(actor: Actor, line: ChangeLine, last_time: datetime | None) -> Replay
 
 def _refuse_orphans(graph: Snapshot) -> None:
     loose_ends = graph.named_relations().filter(Q(source_name=None) | Q(target_name=None))
-    if loose_ends.exists() or graph.named_observations().filter(entity_name=None).exists():
+    if loose_ends.exists() or graph.named_observations().filter(Q(entity_name=None)).exists():
         raise _damaged("at its end", "it keeps records of an entity that it deleted")
 
 

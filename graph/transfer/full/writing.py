@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
 from graph.inputs import Input
-from graph.models import Change, EntityVersion, Space, Version
+from graph.models import Change, EntityVersion, Space
 from graph.reads.diffs import VERSION_MODELS
 from graph.transfer.full.lines import VERSION_LINES, ChangeLine, DeletionLine, EndLine, Header, SpaceSettings
 
@@ -43,7 +43,7 @@ def _history(space: Space) -> Iterator[Input]:
             step = None
 
 
-def _deletions(space: Space, model: type[Version]) -> Iterator[Step]:
+def _deletions(space: Space, model: type[Any]) -> Iterator[Step]:
     successors = model.objects.filter(identity=OuterRef("identity"), made_by=OuterRef("retired_by"))
     deleted = model.objects.filter(~Exists(successors), space=space, retired_by__isnull=False)
     rows = deleted.order_by("retired_by_id", "identity").values_list("retired_by_id", "uid")
@@ -51,7 +51,7 @@ def _deletions(space: Space, model: type[Version]) -> Iterator[Step]:
         yield sequence, DeletionLine(noun=model.NOUN, uid=uid)
 
 
-def _versions(space: Space, model: type[Version]) -> Iterator[Step]:
+def _versions(space: Space, model: type[Any]) -> Iterator[Step]:
     line = VERSION_LINES[model.NOUN]
     predecessors = model.objects.filter(identity=OuterRef("identity"), retired_by=OuterRef("made_by"))
     entity_ids = {
