@@ -11,8 +11,9 @@ from graph.access import Actor, client_label
 from graph.errors import GraphError, translating_errors
 from graph.writes.operation import Call
 from mcp_server.callers import Backend, Caller, LocalOwner
-from mcp_server.errors import not_ready
+from mcp_server.errors import NotReady
 from memory_project import runtime
+from memory_project.errors import DatabaseBusy, StartupError
 
 if TYPE_CHECKING:
     from mcp_server.profiles import Profile
@@ -29,6 +30,13 @@ QUEUED = (
     "is back. Do not send it again."
 )
 PENDING = "Pending: this write takes effect when a curator approves it. {} Do not send it again."
+
+
+def wait_for_database() -> None:
+    try:
+        runtime.wait_until_ready(STARTUP_SECONDS)
+    except StartupError as error:
+        raise NotReady(str(error)) from None
 
 
 class Context:
@@ -56,7 +64,7 @@ class Context:
     def actor(self) -> Actor:
         """Asking for it waits for the database, and first applies what was queued."""
         with translating_errors():
-            runtime.wait_until_ready(STARTUP_SECONDS)
+            wait_for_database()
             identity = self.caller.identity
             if isinstance(identity, Actor):
                 spool.replay()
@@ -107,7 +115,8 @@ class Context:
     def _owner_in_outage(self, error: GraphError) -> LocalOwner:
         """Any other error is raised again. So is an outage for a token, which only the database can check."""
         owner = self.caller.identity
-        if not (isinstance(owner, LocalOwner) and spool.is_outage(error)) or not_ready(error):
+        must_wait = isinstance(error, NotReady) or isinstance(error.__cause__, DatabaseBusy)
+        if must_wait or not (isinstance(owner, LocalOwner) and spool.is_outage(error)):
             raise error
         self.backend = "file"
         return owner

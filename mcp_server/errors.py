@@ -7,7 +7,7 @@ from typing import Any
 import mcp_types as types
 from pydantic import ValidationError
 
-from graph.errors import EntityNotFound, GraphError, InvalidInput, NotFound, OutOfRange
+from graph.errors import EntityNotFound, GraphError, InvalidInput, NotFound, OutOfRange, StoreUnavailable
 from mcp_server.schemas import Schema
 from memory_project.errors import DatabaseBusy, StartupError
 
@@ -26,6 +26,10 @@ class UnknownTool(NotFound):
         tool = tool[:LONGEST_ECHO]
         guess = "".join(f" Did you mean {name}?" for name in get_close_matches(tool, known, n=1))
         super().__init__(f"Tool {tool} not found.{guess}", tool=tool)
+
+
+class NotReady(StoreUnavailable):
+    """The database has yet to start or migrate for this process, which is no outage."""
 
 
 class Unexpected(GraphError):
@@ -51,13 +55,10 @@ def invalid_arguments(tool: str, schema: Schema, error: ValidationError) -> Inva
     return InvalidArguments(message, **found.data)
 
 
-def not_ready(error: GraphError) -> bool:
-    """The database is starting or this process is overloaded, which is no outage."""
-    return isinstance(error.__cause__, StartupError | DatabaseBusy)
-
-
 def describe(error: GraphError) -> dict[str, Any]:
-    message = str(error.__cause__) if not_ready(error) else error.message
+    message = (
+        str(error.__cause__) if isinstance(error.__cause__, StartupError | DatabaseBusy) else error.message
+    )
     data = error.data | {"backend": "postgres"} if isinstance(error, EntityNotFound) else error.data
     return {"name": error.name, "number": error.number, "message": message, "data": data}
 

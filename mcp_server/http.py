@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from http import HTTPStatus
+from typing import cast
 
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
@@ -19,12 +20,11 @@ from graph.errors import GraphError, translating_errors
 from graph.limits import CALL_BYTES
 from mcp_server import authentication
 from mcp_server.callers import Caller, LocalOwner
-from mcp_server.context import STARTUP_SECONDS
+from mcp_server.context import wait_for_database
 from mcp_server.metrics import time_tools
 from mcp_server.profiles import find_profile
 from mcp_server.server import build_server
 from mcp_server.threads import in_thread
-from memory_project import runtime
 
 PATHS = ("/mcp", "/mcp/")
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
@@ -49,7 +49,7 @@ class Endpoint:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        server = build_server(lambda request: request.request.state.caller)
+        server = build_server(lambda request: cast("Request", request.request).state.caller)
         server.middleware.append(time_tools)
         manager = partial(
             StreamableHTTPSessionManager, server, stateless=True, max_request_body_size=CALL_BYTES
@@ -85,7 +85,7 @@ class Endpoint:
 
 def _authenticate(request: Request) -> Actor:
     with translating_errors():
-        runtime.wait_until_ready(STARTUP_SECONDS)
+        wait_for_database()
         return authentication.authenticate(request)
 
 

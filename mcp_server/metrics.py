@@ -13,11 +13,11 @@ TOOL_SECONDS = Histogram(
 )
 
 
-async def time_tools(request: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
+async def time_tools(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
     started = time.perf_counter()
-    result = await call_next(request)
-    if request.method == "tools/call" and request.params and isinstance(result, dict):
-        tool = request.params["name"] if request.params["name"] in TOOLS else "unknown"
+    result = await call_next(ctx)
+    if ctx.method == "tools/call" and ctx.params and isinstance(result, dict):
+        tool = ctx.params["name"] if ctx.params["name"] in TOOLS else "unknown"
         outcome = "error" if result.get("isError") else "ok"
         TOOL_SECONDS.labels(tool, outcome).observe(time.perf_counter() - started)
     return result

@@ -6,6 +6,9 @@ from typing import Any
 import pydantic_core
 from pydantic import TypeAdapter
 
+from graph.errors import InvalidInput
+from graph.limits import CALL_ITEMS
+
 Schema = dict[str, Any]
 
 # Titles, lengths, formats and patterns cost the model tokens or trip a client. They are still enforced.
@@ -57,6 +60,8 @@ def tidy_arguments(value: Any, schema: Schema) -> Any:
         with suppress(ValueError):  # Validation then reports the text as having the wrong type.
             value = pydantic_core.from_json(value, allow_inf_nan=False)
     if isinstance(value, list) and "items" in schema:
+        if len(value) > CALL_ITEMS:  # refused before each item is looked at
+            raise InvalidInput(f"A list has more than the limit of {CALL_ITEMS:,} items in one call.")
         return [tidy_arguments(item, schema["items"]) for item in value]
     if isinstance(value, dict) and (fields := schema.get("properties")):
         return {

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import anyio
 import mcp_types as types
-from mcp.server import Server, ServerRequestContext
+from mcp.server import Server
 from mcp.server.context import CallNext, HandlerResult
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
@@ -54,10 +54,10 @@ def build_server(caller_of: Callable[[Request], Caller]) -> Server[ChangeFeed]:
         caller_of(request).log_level = params.level
         return types.EmptyResult()
 
-    async def instruct(request: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
-        result = await call_next(request)
-        if request.method in ("initialize", "server/discover") and isinstance(result, dict):
-            result["instructions"] = instructions_for(caller_of(request).profile)
+    async def instruct(ctx: Request, call_next: CallNext) -> HandlerResult:
+        result = await call_next(ctx)
+        if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
+            result["instructions"] = instructions_for(caller_of(ctx).profile)
         return result
 
     server = Server(

@@ -25,10 +25,11 @@ def fit(nodes: Sequence[Node], relations: Sequence[RelationVersion], max_tokens:
         node for node in nodes if take(ENTITY_FRAME + tokens_in(node.entity.name, node.entity.entity_type))
     ]
     result.nodes = [Node(node.entity) for node in kept]
-    for relation, *texts in zip_longest(relations, *(node.observations for node in kept)):
+    rounds = zip_longest(*(node.observations for node in kept))
+    for relation, texts in zip_longest(relations, rounds):
         if relation and take(relation_tokens(relation)):
             result.relations.append(relation)
-        for node, text in zip(result.nodes, texts, strict=True):
+        for node, text in zip(result.nodes, texts or (), strict=False):
             if text is not None and take(OBSERVATION_FRAME + tokens_in(text)):
                 node.observations.append(text)
     if result.shortened:

@@ -124,7 +124,7 @@ def _turning_points(entity_ids: Collection[int]) -> dict[int, list[int]]:
         "identity", *lifetime
     )
     observed = ObservationVersion.objects.filter(entity__in=entity_ids).values_list("entity", *lifetime)
-    sequences = defaultdict(set)
+    sequences: dict[int, set[int]] = defaultdict(set)
     for entity, *ends in own.union(observed):
         sequences[entity].update(filter(None, ends))
     return {entity: sorted(touched) for entity, touched in sequences.items()}

@@ -177,6 +177,14 @@ def test_a_slow_start_or_overload_is_no_outage(client, outage, error):
     assert spool.waiting() == []
 
 
+def test_an_embedded_server_that_will_not_start_again_is_an_outage(client, monkeypatch):
+    def fail(*_):
+        raise StartupError("Postgres did not start.")
+
+    monkeypatch.setattr(LocalOwner, "actor", fail)
+    assert add(client, "ledger", "new").structured_content["status"] == "queued"
+
+
 def test_a_token_is_never_trusted_with_the_queue(connect, client, agent, outage):
     with outage():
         add(client, "ledger", "new")

@@ -4,11 +4,13 @@ import json
 import subprocess
 
 import pytest
+from mcp_types import LoggingMessageNotification, ResourceUpdatedNotification
 
 from graph.limits import CALL_BYTES
+from mcp_server.resources import GRAPH_URI
 from memory_project import __version__
-from tests.fixtures import facts
-from tests.processes import COMMONPLACE, PATIENCE_SECONDS
+from tests.fixtures import create, facts
+from tests.processes import COMMONPLACE, PATIENCE_SECONDS, eventually
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "raw", "version": "1"}}
 
@@ -105,3 +107,26 @@ def test_a_bad_flag_ends_it_with_one_line(new_installation, flags, complaint):
     assert (done.returncode, done.stdout) == (1, "")
     assert complaint in done.stderr
     assert len(done.stderr.splitlines()) == 1
+
+
+@pytest.mark.filterwarnings("ignore::mcp.MCPDeprecationWarning")
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_a_real_client_uses_all_of_it_and_hears_of_another_process(commonplace, connect, owner, mode):
+    client = connect(commonplace.stdio(MEMORY_EMBEDDING_MODEL="off"), mode=mode, log_level="info")
+    assert "stored data" in client.sdk.instructions
+    assert len(client.tools()) == 14
+    prompt = client.list_prompts().prompts[0]
+    assert client.get_prompt(prompt.name, {each.name: "ledger" for each in prompt.arguments or ()}).messages
+    if mode == "legacy":
+        client.subscribe_resource(client.list_resources().resources[0].uri)
+        create(owner, "ledger")
+        eventually(
+            lambda: any(isinstance(each, ResourceUpdatedNotification) for each in client.notifications)
+        )
+    else:
+        with client.listening(GRAPH_URI) as next_event:
+            create(owner, "ledger")
+            assert next_event().uri == GRAPH_URI
+    assert "ledger" in client.read_resource(GRAPH_URI).contents[0].text
+    assert client.error("open_nodes")["number"] == -32602
+    eventually(lambda: any(isinstance(each, LoggingMessageNotification) for each in client.notifications))

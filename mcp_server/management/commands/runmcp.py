@@ -8,6 +8,7 @@ import anyio
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
+import mcp_server.quick_start  # noqa: F401
 from graph.access import check_slug
 from graph.models import DEFAULT_SPACE
 from mcp_server import background, stdio

@@ -1,0 +1,12 @@
+"""Imports the SDK without building its message models, which is a fifth of the time to the handshake.
+
+It has several hundred, for each protocol revision, and a session uses a few. Each is built on first use.
+"""
+
+from pydantic import BaseModel
+
+BaseModel.model_config["defer_build"] = True
+try:
+    import mcp  # noqa: F401
+finally:
+    del BaseModel.model_config["defer_build"]
