@@ -9,6 +9,9 @@ from django.urls import reverse
 
 from tests.processes import PATIENCE_SECONDS, program
 
+# No other host resolves, so a page that asks for one logs an error.
+FLAGS = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
+
 
 def client_of(actor):
     client = Client()
@@ -21,6 +24,11 @@ def page_url(actor, page, *args):
     return reverse(f"admin:{page}", args=[actor.space.slug, *args])
 
 
+def sign_in(context, actor, url):
+    session = client_of(actor).cookies[settings.SESSION_COOKIE_NAME]
+    context.add_cookies([{"name": session.key, "value": session.value, "url": url}])
+
+
 @contextmanager
 def launched_chromium():
     from playwright.sync_api import expect, sync_playwright
@@ -30,7 +38,7 @@ def launched_chromium():
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Playwright keeps an event loop on this thread, which the ORM would take for async code.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        yield playwright.chromium.launch(executable_path=executable, args=["--disable-gpu", "--disable-quic"])
+        yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
 
 
 @pytest.fixture(scope="module")
@@ -44,13 +52,9 @@ def chromium(django_db_setup):
 def browse(chromium, live_url):
     """`browse(actor, path)` opens a Playwright page, signed in unless the actor is None.
 
-    The test fails on a console error, an `alert()`, or a request to any other server.
+    The test fails on a console error, an `alert()`, or a request to any other host.
     """
     contexts, faults = [], []
-
-    def check_request(request):
-        if not request.url.startswith((live_url, "data:")):
-            faults.append(f"request to {request.url}")
 
     def answer(dialog):
         if dialog.type == "alert":
@@ -60,12 +64,10 @@ def browse(chromium, live_url):
     def open_page(actor, path, **options):
         contexts.append(context := chromium.new_context(base_url=live_url, **options))
         if actor:
-            session = client_of(actor).cookies[settings.SESSION_COOKIE_NAME]
-            context.add_cookies([{"name": session.key, "value": session.value, "url": live_url}])
+            sign_in(context, actor, live_url)
         page = context.new_page()
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("request", check_request)
         page.on("dialog", answer)
         page.goto(path)
         return page

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import F
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
@@ -42,7 +43,10 @@ class Activity(SpacePage):
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         filters = ActivityFilter(self.request.GET)
         wanted = given(cleaned(filters))
-        changes = paged(self.request, select_changes(self.actor, **wanted).defer("proposal").order_by("-pk"))
+        found = (
+            select_changes(self.actor, **wanted).defer("proposal").annotate(proposed=F("proposal__diffs__0"))
+        )
+        changes = paged(self.request, found.order_by("-pk"))
         samples, reverts = sample_diffs(changes.rows), reverted_by(self.actor.space, changes.rows)
         recent = tallies(self.actor.space)
         return super().get_context_data(
@@ -72,8 +76,11 @@ class ChangeDetail(SpacePage):
             context["proposal"] = proposal_of(change, whole=True)
         else:
             context |= _effect(change, change_diffs(change, DIFFS_SHOWN))
+        erasable = change.sequence is None and self.actor.may(
+            Role.CURATOR
+        )  # its facts have no page to do it on
         revert = reverted_by(self.actor.space, [change]).get(str(change.uid))
-        return super().get_context_data(change=change, revert=revert, **context)
+        return super().get_context_data(change=change, revert=revert, erasable=erasable, **context)
 
 
 class RevertPage(SpacePage):
@@ -135,8 +142,10 @@ def _effect(change: Change, diffs: list[Diff]) -> dict[str, Any]:
     return {"diffs": diffs, "unlisted": max(0, total - len(diffs))}
 
 
-def _most_telling(change: Change, samples: list[Diff]) -> Diff | None:
+def _most_telling(change: Any, samples: list[Diff]) -> Diff | None:
     """A fact says most, unless the change renamed, merged or deleted its entity."""
+    if change.proposed:
+        return Diff(**change.proposed)
     entities = [diff for diff in samples if diff.noun == "entity" and diff.action != "created"]
     return next(iter([*entities, *(diff for diff in samples if diff.noun == "observation"), *samples]), None)
 

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
 
 from django.utils.html import escape, format_html, format_html_join
+from django.utils.text import get_text_list
 
 from graph.models import Change
 from graph.reads.diffs import Diff
@@ -32,14 +33,13 @@ SIDE_EFFECTS = {"author", "verified_at", "reinforced_at", "replaces"}
 ROUTINE_WHEN_NEW = {"entity", "observed_at"}
 MOST_WORDS_COMPARED = 1000
 CONTEXT_CHARACTERS = 150
-WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
+WORD = re.compile(r"\w+|\s+|.")
 
 
 @dataclass(frozen=True)
 class Line:
     """A diff as a page shows it. `headline` and the values of `details` are safe HTML."""
 
-    diff: Diff
     label: str
     record: dict[str, Any]
     headline: str
@@ -50,14 +50,20 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {NOUNS[noun][count != 1]}"
 
 
+def amounts(counts: Mapping[str, int]) -> str:
+    """Such as "2 facts and 1 entity"."""
+    listed: list[Any] = [counted(counts[noun], noun) for noun in NOUNS if counts.get(noun)]
+    return str(get_text_list(listed, "and")) or "nothing"
+
+
 def summary(change: Change) -> str:
     """Such as "Added 2 facts and 1 entity, deleted 1 fact". What is not applied reads "Add 2 facts"."""
-    parts = []
-    for action, verb in (VERBS if change.pk and change.sequence else IMPERATIVES).items():
-        amounts = [counted(n, noun) for noun in NOUNS if (n := change.counts.get(noun, {}).get(action))]
-        if amounts:
-            parts.append(f"{verb} {', '.join(amounts[:-1])}{' and ' * (len(amounts) > 1)}{amounts[-1]}")
-    effect = ", ".join(parts)
+    verbs = VERBS if change.sequence else IMPERATIVES
+    done = {
+        verb: {noun: change.counts.get(noun, {}).get(action, 0) for noun in NOUNS}
+        for action, verb in verbs.items()
+    }
+    effect = ", ".join(f"{verb} {amounts(counts)}" for verb, counts in done.items() if any(counts.values()))
     if name := OPERATIONS.get(change.operation):
         return f"{name}: {effect}" if effect else name
     return (effect or change.operation.replace("_", " ")).capitalize()
@@ -68,7 +74,9 @@ def describe(diff: Diff, room: int | None) -> Line:
     record = diff.after or diff.before or {}
     old, new = (_headline(diff.noun, side or record) for side in (diff.before, diff.after))
     label = f"{NOUNS[diff.noun][0].capitalize()} {VERBS[diff.action]}"
-    return Line(diff, label, record, marked_up(old, new, room), list(_details(diff, room)))
+    renamed = diff.noun == "entity" and old != new
+    headline = _mark("del", old, room) + _mark("ins", new, room) if renamed else marked_up(old, new, room)
+    return Line(label, record, headline, list(_details(diff, room)))
 
 
 def marked_up(old: str, new: str, room: int | None = None) -> str:

@@ -29,7 +29,11 @@ EVENTS_PER_PAGE = 20
 class EntityFilter(forms.Form):
     q = forms.CharField(label="Search", required=False)
     type = forms.CharField(required=False, strip=False)
-    order = forms.ChoiceField(choices=[("", "Newest first"), ("name", "By name")], required=False)
+    order = forms.ChoiceField(
+        choices=[("", "Newest first"), ("name", "By name")],
+        required=False,
+        widget=forms.Select({"aria-label": "Order"}),
+    )
 
 
 class NewEntityForm(forms.Form):

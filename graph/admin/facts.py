@@ -36,7 +36,9 @@ FLAGS = {
 class FactFilter(forms.Form):
     q = forms.CharField(label="Search", required=False)
     flag = forms.ChoiceField(choices=FLAGS.items(), required=False)
-    kind = forms.ChoiceField(choices=[("", "Any kind"), *Kind.choices], required=False)
+    kind = forms.ChoiceField(
+        choices=[("", "Any kind"), *Kind.choices], required=False, widget=forms.Select({"aria-label": "Kind"})
+    )
     tag = forms.CharField(required=False, strip=False)
 
 

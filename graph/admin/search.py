@@ -14,7 +14,13 @@ from graph.reads.missed import missed_queries
 
 MODES = {"": "Words and meaning", "words": "Words only", "meaning": "Meaning only"}
 # The signals whose own names would mean little to a curator.
-PLAIN_WORDS = {"tokens": "meaning", "vector": "overall meaning", "neighbour": "related entity"}
+PLAIN_WORDS = {
+    "tokens": "meaning",
+    "vector": "overall meaning",
+    "neighbour": "related entity",
+    "detail": "amount of detail",
+    "like all the others": "standing out from the rest",
+}
 SMALLEST_SHARE = 0.05
 
 
@@ -76,4 +82,4 @@ def _explained(hits: list[search.Hit]) -> list[tuple[search.Hit, list[Reason]]]:
 
 
 def _plain(signal: str) -> str:
-    return " ".join(PLAIN_WORDS.get(word, word) for word in signal.split())
+    return PLAIN_WORDS.get(signal) or " ".join(PLAIN_WORDS.get(word, word) for word in signal.split())

@@ -40,6 +40,7 @@ def describe(diff: Diff, room: int | None) -> diffs.Line:
 
 
 register.filter("summary", diffs.summary)
+register.filter("amounts", diffs.amounts)
 register.filter("counted", diffs.counted)
 
 

@@ -72,7 +72,7 @@ document.addEventListener("keydown", (event) => {
   if (key !== "Enter") return;
   // Left alone, Enter would press the form's first button, and not the one beside the input.
   const beside = target.matches(".popup-form input") && target.nextElementSibling;
-  const primary = (event.ctrlKey || event.metaKey) && target.form?.querySelector(".btn.primary");
+  const primary = (event.ctrlKey || event.metaKey) && target.matches("textarea") && target.form?.querySelector(".btn.primary");
   if (beside || primary) {
     event.preventDefault();
     (beside || primary).click();

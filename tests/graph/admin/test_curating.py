@@ -140,6 +140,15 @@ def test_purge_needs_its_confirmation(client, curator):
     assert "Connect an agent" in client.get(page_url(curator, "dashboard")).text
 
 
+def test_a_rejected_text_can_be_erased(client, curator, reviewed):
+    uid, change = store(reviewed, "ledger", "a secret"), Change.objects.get()
+    curation.reject(curator, change.uid)
+    page, purge = page_url(curator, "change", change.uid), page_url(curator, "purge_fact", uid)
+    assert purge in client.get(page).text
+    client.post(purge, {"action": "purge", "confirmation": "erase"})
+    assert "a secret" not in client.get(page).text
+
+
 def test_search_explains_its_ranking_and_lists_unanswered_questions(client, curator):
     create(curator, "orders", "Backups run nightly", "Owned by finance")
     page = client.get(url := page_url(curator, "search"), {"q": "when do backups run", "mode": "words"})

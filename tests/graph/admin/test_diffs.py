@@ -22,7 +22,5 @@ def test_a_new_fact_shows_all_that_came_with_it():
 
 def test_a_summary_says_what_was_done_or_would_be():
     counts = {"observation": {"created": 1200, "deleted": 1}, "entity": {"created": 1}}
-    assert (
-        summary(Change(pk=1, sequence=1, counts=counts)) == "Added 1,200 facts and 1 entity, deleted 1 fact"
-    )
+    assert summary(Change(sequence=1, counts=counts)) == "Added 1,200 facts and 1 entity, deleted 1 fact"
     assert summary(Change(counts=counts)) == "Add 1,200 facts and 1 entity, delete 1 fact"

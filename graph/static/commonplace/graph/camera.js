@@ -1,7 +1,7 @@
 // Panning and zooming, by pointer, wheel, pinch and keyboard.
 
 const [LEAST_ZOOM, MOST_ZOOM, MOST_FITTED_ZOOM] = [0.1, 6, 1.8];
-const MARGIN = { x: 70, y: 40 };
+const MARGIN = 40;
 const DRAG_THRESHOLD = 4;
 const ARROWS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
 const ZOOM_KEYS = { "+": 1.25, "=": 1.25, "-": 0.8 };
@@ -38,7 +38,7 @@ export class Camera {
     const [width, height] = [this.svg.clientWidth - covered, this.svg.clientHeight];
     const [xs, ys] = [nodes.map((node) => node.x), nodes.map((node) => node.y)];
     const [left, right, top, bottom] = [Math.min(...xs), Math.max(...xs), Math.min(...ys), Math.max(...ys)];
-    const fitting = Math.min((width - 2 * MARGIN.x) / (right - left), (height - 2 * MARGIN.y) / (bottom - top));
+    const fitting = Math.min((width - 2 * MARGIN) / (right - left), (height - 2 * MARGIN) / (bottom - top));
     const zoom = Math.max(LEAST_ZOOM, Math.min(fitting, MOST_FITTED_ZOOM));
     return { x: (width - (left + right) * zoom) / 2, y: (height - (top + bottom) * zoom) / 2, zoom };
   }

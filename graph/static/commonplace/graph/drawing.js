@@ -2,9 +2,11 @@
 
 import { Camera } from "./camera.js";
 import { layOut } from "./layout.js";
+import { Occupancy } from "./occupancy.js";
 
 const GLIDE_MS = 450;
-const LABEL = { characters: 26, characterWidth: 6.3, height: 14 };
+const LABEL_CHARACTERS = 22;
+const LEADING_LABELS = 8;
 const MOST_LINK_LABELS = 30;
 
 export class Drawing {
@@ -13,6 +15,7 @@ export class Drawing {
   selected = null;
   #hovered = null;
   #frame = 0;
+  #width = 0;
 
   /** `onPick` gets the node that was clicked, or null for the background. */
   constructor(svg, { colourOf, onPick }) {
@@ -26,13 +29,13 @@ export class Drawing {
   show(entities, relations) {
     const before = this.nodes;
     this.nodes = new Map(entities.map((entity) => [entity.id, this.#node(entity, before.get(entity.id))]));
-    for (const [id, node] of before) if (!this.nodes.has(id)) node.element.remove();
+    for (const [id, node] of before) if (!this.nodes.has(id)) [node.element, node.label].forEach((each) => each.remove());
     this.links = this.#links(relations);
     this.svg.querySelector(".links").replaceChildren(...this.links.map((link) => link.element));
 
     const nodes = [...this.nodes.values()];
     const changed = nodes.some((node) => node.x === undefined) || nodes.length !== before.size;
-    const aspect = Math.max(0.6, Math.min(this.svg.clientWidth / this.svg.clientHeight || 1, 1.7));
+    const aspect = Math.max(0.6, Math.min(this.svg.clientWidth / this.svg.clientHeight || 1, 2));
     if (changed) layOut(nodes, this.links, aspect);
     for (const node of nodes) {
       node.at ??= { ...([...node.neighbours].find((other) => before.has(other.id))?.at ?? { x: node.x, y: node.y }) };
@@ -67,13 +70,13 @@ export class Drawing {
   }
 
   paint() {
+    this.#width = this.svg.clientWidth; // Read first: after the writes below it would force a layout.
     const scale = Math.max(0.55, Math.min(Math.sqrt(this.camera.zoom), 1.3));
     for (const node of this.nodes.values()) {
       node.screen = { ...this.camera.toScreen(node.at), radius: node.radius * scale };
       set(node.element, { transform: `translate(${node.screen.x} ${node.screen.y})` });
       set(node.dot, { r: node.screen.radius });
       set(node.ring, { r: node.screen.radius + 3.5 });
-      set(node.label, { y: node.screen.radius + LABEL.height });
     }
     for (const link of this.links) set(link.element, { d: path(link.source.screen, link.target.screen) });
     this.#placeLabels();
@@ -81,13 +84,12 @@ export class Drawing {
 
   #node(entity, known) {
     const node = Object.assign(known ?? this.#newNode(), entity, { neighbours: new Set(), drawnRelations: 0 });
-    node.radius = Math.min(5 + 1.9 * Math.sqrt(entity.relations), 20);
+    node.radius = Math.min(Math.max(6, 3 + 3 * Math.sqrt(entity.relations)), 20);
     node.label.textContent = shorten(entity.name);
     node.tooltip.textContent = entity.entity_type ? `${entity.name} (${entity.entity_type})` : entity.name;
     node.element.ariaLabel = entity.name;
     node.element.style.color = this.colourOf(entity.entity_type);
     node.element.classList.toggle("placeholder", entity.placeholder);
-    node.element.classList.toggle("match", entity.match);
     return node;
   }
 
@@ -100,8 +102,8 @@ export class Drawing {
       tooltip: create("title"),
     };
     const { element } = node;
-    element.append(node.ring, node.dot, node.label, node.tooltip);
-    element.addEventListener("click", () => this.camera.dragged || this.onPick(node));
+    element.append(node.ring, node.dot, node.tooltip);
+    for (const each of [element, node.label]) each.addEventListener("click", () => this.camera.dragged || this.onPick(node));
     element.addEventListener("keydown", ({ key }) => (key === "Enter" || key === " ") && this.onPick(node));
     for (const [type, hovered] of Object.entries({ pointerenter: node, focus: node, pointerleave: null, blur: null })) {
       element.addEventListener(type, () => {
@@ -111,6 +113,7 @@ export class Drawing {
       });
     }
     this.svg.querySelector(".nodes").append(element);
+    this.svg.querySelector(".names").append(node.label); // a layer above all the dots
     return node;
   }
 
@@ -144,36 +147,40 @@ export class Drawing {
   #emphasise() {
     this.svg.classList.toggle("focused", Boolean(this.#focus));
     for (const node of this.nodes.values()) {
-      node.element.classList.toggle("near", this.#isNear(node));
-      node.element.classList.toggle("selected", node === this.selected);
+      for (const { classList } of [node.element, node.label]) {
+        classList.toggle("near", this.#isNear(node));
+        classList.toggle("marked", node.match || node === this.selected);
+      }
     }
     for (const link of this.links) link.element.classList.toggle("near", this.#touchesFocus(link));
   }
 
-  /** The most important labels go first, and one that would overlap an earlier one is left out. */
+  /** The most important labels go first. Where a lesser one would cover something, it is left out. */
   #placeLabels() {
-    const taken = [];
-    const claim = (text, x, y) => {
-      const half = (text.length * LABEL.characterWidth) / 2;
-      const free = taken.every((box) => Math.abs(box.y - y) >= LABEL.height || Math.abs(box.x - x) >= box.half + half);
-      return free && taken.push({ x, y, half });
-    };
     const rank = (node) => 4e6 * (node === this.#focus) + 2e6 * this.#isNear(node) + 1e6 * node.match + node.relations;
-    const name = ({ label, screen }) => {
-      label.classList.toggle("crowded", !claim(label.textContent, screen.x, screen.y + screen.radius + LABEL.height));
+    const nodes = [...this.nodes.values()].sort((a, b) => rank(b) - rank(a));
+    const leading = new Set(nodes.slice(0, LEADING_LABELS));
+    const near = nodes.filter((node) => this.#isNear(node));
+    const page = new Occupancy(this.#width);
+    const name = (node) => {
+      const text = node.label.textContent;
+      const spot = page.beside(node.screen, text) ?? (leading.has(node) && page.beside(node.screen, text, { overDots: true }));
+      node.label.classList.toggle("crowded", !spot);
+      if (spot) set(node.label, spot);
     };
-    const ranked = [...this.nodes.values()].sort((a, b) => rank(b) - rank(a));
-    ranked.filter((node) => this.#isNear(node)).forEach(name);
+    page.avoid(near.map((node) => node.screen));
+    near.forEach(name);
 
     const labels = [];
     for (const { source, target, types } of this.links.filter((link) => this.#touchesFocus(link)).slice(0, MOST_LINK_LABELS)) {
       const text = shorten(types.join(", "));
       const x = (source.screen.x + target.screen.x) / 2;
-      const y = (source.screen.y + target.screen.y) / 2 + (source === target ? -source.screen.radius - 26 : 4);
-      if (claim(text, x, y)) labels.push(Object.assign(create("text", { x, y }), { textContent: text }));
+      const y = (source.screen.y + target.screen.y) / 2 - (source === target ? source.screen.radius + 30 : 0);
+      if (page.claim({ x, y }, text)) labels.push(Object.assign(create("text", { x, y }), { textContent: text }));
     }
     this.svg.querySelector(".link-labels").replaceChildren(...labels);
-    ranked.filter((node) => !this.#isNear(node)).forEach(name);
+    page.avoid(nodes.map((node) => node.screen));
+    nodes.filter((node) => !this.#isNear(node)).forEach(name);
   }
 }
 
@@ -187,7 +194,7 @@ function path(from, to) {
 
 function shorten(text) {
   const characters = [...text];
-  return characters.length > LABEL.characters ? `${characters.slice(0, LABEL.characters - 1).join("")}…` : text;
+  return characters.length > LABEL_CHARACTERS ? `${characters.slice(0, LABEL_CHARACTERS - 1).join("")}…` : text;
 }
 
 function create(tag, attributes = {}) {

@@ -5,6 +5,8 @@ const STEPS = 260;
 const LINK_LENGTH = 70;
 const REPULSION = 420;
 const GRAVITY = 0.05;
+const ELBOW_ROOM = { x: 105, y: 52 }; // wider than high, like a label
+const JOSTLE = 3;
 const DAMPING = 0.6;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 
@@ -19,7 +21,7 @@ export function layOut(nodes, links, aspect) {
     repel(nodes, alpha);
     pull(links, alpha);
     for (const node of nodes) {
-      const gravity = GRAVITY * alpha * (node.neighbours.size ? 1 : 2);
+      const gravity = GRAVITY * alpha * (node.neighbours.size ? 1 : 2.5);
       node.x += node.vx = (node.vx - (node.x * gravity) / aspect) * DAMPING;
       node.y += node.vy = (node.vy - node.y * gravity * aspect) * DAMPING;
     }
@@ -43,7 +45,9 @@ function repel(nodes, alpha) {
       const b = nodes[j];
       const dx = a.x - b.x || 0.1;
       const dy = a.y - b.y;
-      const force = (REPULSION * alpha) / Math.max(dx * dx + dy * dy, 25);
+      const closeness = Math.max(0, 1 - (dx / ELBOW_ROOM.x) ** 2 - (dy / ELBOW_ROOM.y) ** 2);
+      const squared = Math.max(dx * dx + dy * dy, 25);
+      const force = (REPULSION * alpha) / squared + (closeness * JOSTLE) / Math.sqrt(squared);
       a.vx += dx * force;
       a.vy += dy * force;
       b.vx -= dx * force;

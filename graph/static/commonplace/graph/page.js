@@ -4,7 +4,7 @@ import { colour } from "../palette.js";
 import { Drawing } from "./drawing.js";
 
 const DAY_MS = 86_400_000;
-const TYPES_LISTED = 14;
+const TYPES_LISTED = 8;
 const byId = (id) => document.getElementById(id);
 const { url, entityUrl } = byId("graph").dataset;
 const asked = () => new URLSearchParams(location.search);
@@ -14,9 +14,9 @@ const drawing = new Drawing(document.querySelector("#graph svg"), { colourOf, on
 let loading;
 let full = false;
 
+/** Types that were never in the legend are grey. */
 function colourOf(type) {
-  if (!colours.has(type)) colours.set(type, colour(colours.size));
-  return colours.get(type);
+  return colours.get(type) ?? colour(null);
 }
 
 /** Changes the address by `edit`, and draws what it then asks for. */
@@ -64,6 +64,11 @@ function framing() {
   return drawing.camera.framing([...drawing.nodes.values()], beside ? byId("details").offsetWidth : 0);
 }
 
+function isUnderDetails(node) {
+  const { offsetLeft, offsetTop, offsetHeight } = byId("details");
+  return node.screen.x > offsetLeft && node.screen.y > offsetTop && node.screen.y < offsetTop + offsetHeight;
+}
+
 const canExpand = (node) => !full && node.drawnRelations < node.relations;
 
 function expand(node) {
@@ -75,6 +80,7 @@ function pick(node) {
   drawing.paint();
   showDetails();
   if (node && canExpand(node) && !asked().has("expand", node.id)) expand(node);
+  else if (node && isUnderDetails(node)) drawing.glide(framing());
 }
 
 async function showDetails() {
@@ -100,6 +106,7 @@ function showTypes(types) {
   const chosen = asked().getAll("type");
   const counts = new Map(types);
   const listed = new Set([...types.slice(0, TYPES_LISTED).map(([type]) => type), ...chosen]);
+  for (const type of listed) if (!colours.has(type)) colours.set(type, colour(colours.size));
   const focused = document.activeElement.closest("#types button")?.value;
   byId("types").replaceChildren(...[...listed].map((type) => typeButton(type, counts.get(type) ?? 0, chosen.includes(type))));
   const rest = types.filter(([type]) => !listed.has(type));

@@ -1,0 +1,36 @@
+// Which parts of the screen hold a node or a label already.
+
+const CHARACTER_WIDTH = 6.4;
+const LINE_HEIGHT = 13;
+const GAP = 3;
+
+export class Occupancy {
+  #labels = [];
+  #dots = [];
+
+  constructor(width) {
+    this.width = width;
+  }
+
+  avoid(circles) {
+    this.#dots = circles.map(({ x, y, radius }) => ({ x, y, width: 2 * radius, height: 2 * radius }));
+  }
+
+  /** Takes the room for a text centred on the point, if that is free. */
+  claim({ x, y }, text, { overDots = false } = {}) {
+    const [width, height] = [text.length * CHARACTER_WIDTH, LINE_HEIGHT];
+    const overlaps = (box) => 2 * Math.abs(box.x - x) < box.width + width && 2 * Math.abs(box.y - y) < box.height + height;
+    const cutOff = x < width / 2 || x > this.width - width / 2;
+    if (cutOff || this.#labels.some(overlaps) || (!overDots && this.#dots.some(overlaps))) return false;
+    this.#labels.push({ x, y, width, height });
+    return true;
+  }
+
+  /** Takes the room below, above, right or left of a circle. Returns the offset from its centre. */
+  beside({ x, y, radius }, text, options) {
+    const down = radius + GAP + LINE_HEIGHT / 2;
+    const across = radius + 2 * GAP + (text.length * CHARACTER_WIDTH) / 2;
+    const offsets = [{ x: 0, y: down }, { x: 0, y: -down }, { x: across, y: 0 }, { x: -across, y: 0 }];
+    return offsets.find((offset) => this.claim({ x: x + offset.x, y: y + offset.y }, text, options));
+  }
+}

@@ -1,0 +1,201 @@
+"""How long each admin page takes in a large space, beside the sign-in page.
+
+python -m tests.benchmarks.admin [--observations 100000] [--embed]
+"""
+
+import argparse
+import http.client
+import json
+import statistics
+from urllib.parse import urlencode, urlsplit
+
+from tests.benchmarks.graphs import ticket, write_graph
+from tests.benchmarks.harness import print_table, scratch_folder, start_django, timed
+from tests.processes import Installation
+
+HUB_SIZE = 10_000
+VERSIONS = 1000
+QUEUED = 40
+ROUNDS = 15
+SIGN_IN = "/admin/login/"
+
+# As if agents had written every other observation, each with a change of its own, over four weeks.
+SPREAD = """
+WITH chosen AS MATERIALIZED (
+    SELECT id, nextval('graph_change_sequence') AS sequence, now() - interval '28 days' * (1 - place) AS at
+    FROM (SELECT id, cume_dist() OVER (ORDER BY id) AS place FROM graph_observationversion) ranked
+    WHERE id % 2 = 0
+), changes AS (
+    INSERT INTO graph_change
+    SELECT (jsonb_populate_record(import, jsonb_build_object(
+        'id', nextval('graph_change_id_seq'), 'uid', gen_random_uuid(), 'sequence', chosen.sequence,
+        'created_at', at, 'applied_at', at, 'operation', 'remember', 'agent', 'agent-' || chosen.id % 24,
+        'run', 'run-' || chosen.id / 40, 'counts', '{"observation": {"created": 1}}'::jsonb
+    ))).* FROM chosen, graph_change import
+)
+UPDATE graph_observationversion version SET made_by_id = sequence FROM chosen WHERE version.id = chosen.id;
+UPDATE graph_change SET applied_at = now() - interval '29 days' WHERE agent = '';
+"""
+
+
+def fill(observations):
+    """An import, agents' changes, a hub, a much-edited fact and things to curate."""
+    from django.db import connection
+
+    from graph import writes
+    from graph.access import local_actor
+    from graph.transfer.importing import import_path
+    from tests.fixtures import agent_of, store
+
+    owner = local_actor()
+    with scratch_folder() as folder:
+        names = write_graph(folder / "memory.jsonl", observations - HUB_SIZE)
+        hub = {"type": "entity", "name": "hub", "entityType": "team"}
+        records = [hub | {"observations": [f"Standup note {ticket(n)}" for n in range(HUB_SIZE)]}]
+        records += [
+            {
+                "type": "relation",
+                "from": "hub",
+                "to": names[n % len(names)],
+                "relationType": f"owns {n // len(names)}",
+            }
+            for n in range(HUB_SIZE)
+        ]
+        with (folder / "memory.jsonl").open("a") as file:
+            file.writelines(json.dumps(record) + "\n" for record in records)
+        import_path(owner, folder / "memory.jsonl")
+    with connection.cursor() as cursor:
+        cursor.execute(SPREAD)
+        cursor.execute("ANALYZE")
+    edited = store(owner, "counter", "The count is 0")
+    for n in range(1, VERSIONS):
+        writes.edit_observations(owner, edits=[{"id": edited, "text": f"The count is {n}"}])
+    reviewed = agent_of(owner, needs_review=True)
+    for name in names[:QUEUED]:
+        store(reviewed, name, "A proposal")
+        store(owner, name, "The staging port is 8081", pinned=True, tags=["ports"])
+        store(owner, name, "The staging port is 8082")
+        store(owner, name.upper(), "A duplicate")
+
+
+def settle():
+    """What a worker and autovacuum do in the background, so that they do not run during the timing."""
+    from django.db import connection
+
+    from graph.access import local_actor
+    from graph.curation.scanning import catch_up
+
+    catch_up(local_actor().space)
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE")
+
+
+def pages():
+    from graph.access import local_actor
+    from graph.models import Change
+    from graph.reads.snapshot import Snapshot
+    from tests.browser import page_url
+
+    owner = local_actor()
+    graph = Snapshot.of(owner)
+    hub, small = graph.entity("hub"), graph.entities().earliest("position")
+    fact = graph.observations().latest("number")
+    imported, midway = Change.objects.earliest("pk"), Change.objects.filter(run="run-20").first()
+    latest = Change.objects.filter(status="applied").latest("pk")
+
+    def url(page, *args, **query):
+        return f"{page_url(owner, page, *args)}?{urlencode(query)}"
+
+    return {
+        "Dashboard": url("dashboard"),
+        "Dashboard, embedding backlog": url("backlog"),
+        "Facts": url("facts"),
+        "Facts, a rare word": url("facts", q=ticket(77)),
+        "Facts, a common word": url("facts", q="the"),
+        "Facts, pinned": url("facts", flag="pinned"),
+        "Facts, verified": url("facts", flag="verified"),
+        "Facts, by kind": url("facts", kind="document"),
+        "Facts, by tag": url("facts", tag="ports"),
+        "Fact with 1,000 versions": url("fact", fact.uid),
+        "Entities": url("entities"),
+        "Entities, by a word": url("entities", q="ing", order="name"),
+        "Entity": url("entity", small.uid),
+        "Entity, timeline": url("entity_timeline", small.uid),
+        "Hub, 10,000 facts": url("entity", hub.uid),
+        "Hub, 10,000 relations": url("entity_relations", hub.uid),
+        "Hub, timeline": url("entity_timeline", hub.uid),
+        "Graph": url("graph"),
+        "Graph data": url("graph_data"),
+        "Graph data, around the hub": url("graph_data", centre=hub.uid),
+        "Graph data, in the past": url("graph_data", date=midway.applied_at.date()),
+        "Search": url("search", q="who is on call at the weekend"),
+        "Activity": url("activity"),
+        "Activity of a run": url("activity", run=midway.run),
+        "Activity of an agent": url("activity", agent=midway.agent),
+        "Change": url("change", midway.uid),
+        "Change, the import": url("change", imported.uid),
+        "Revert preview": url("revert", latest.uid),
+        "Revert preview of a run": url("revert_activity", run=midway.run),
+        "Review": url("review"),
+        "Duplicates": url("duplicates"),
+        "Merge preview": url("merge", graph.entity(small.name.upper()).uid, into=small.name),
+        "Conflicts": url("conflicts"),
+        "Purge preview": url("purge_entity", small.uid),
+    }
+
+
+def measure(server_url, urls):
+    """Each round asks for every page in turn, so that a busy moment does not single one out."""
+    from graph.access import local_actor
+    from tests.browser import client_of
+
+    cookie = client_of(local_actor()).cookies.output(attrs=[], header="", sep=";").strip()
+    web = http.client.HTTPConnection(urlsplit(server_url).netloc)
+
+    def get(url):
+        web.request("GET", url, headers={} if url == SIGN_IN else {"Cookie": cookie})
+        with web.getresponse() as response:
+            assert response.status == 200, (url, response.status)
+            response.read()
+
+    times = {name: [] for name in ("Sign-in", *urls)}
+    for _ in range(ROUNDS):
+        for name, url in {"Sign-in": SIGN_IN, **urls}.items():
+            times[name].append(timed(get, url))
+    return times
+
+
+def report(times):
+    unit = statistics.median(times["Sign-in"])
+    rows = [
+        (name, f"{each[0]:.0f}", f"{statistics.median(each):.1f}", f"{statistics.median(each) / unit:.1f}")
+        for name, each in times.items()
+    ]
+    print_table(("Page", "First, ms", "Median, ms", "Times the sign-in page"), rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--observations", type=int, default=100_000)
+    parser.add_argument(
+        "--embed", action="store_true", help="embed everything first; else search goes by words"
+    )
+    options = parser.parse_args()
+    start_django()
+    from django.conf import settings
+
+    from graph import embeddings
+
+    if not options.embed:
+        settings.MEMORY_EMBEDDING_MODEL = "off"
+    fill(options.observations)
+    embeddings.embed_waiting()
+    settle()
+    with Installation(
+        settings.MEMORY_HOME, MEMORY_EMBEDDING_MODEL=settings.MEMORY_EMBEDDING_MODEL
+    ) as installation:
+        report(measure(installation.serve().url, pages()))
+
+
+if __name__ == "__main__":
+    main()
