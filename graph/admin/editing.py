@@ -96,7 +96,7 @@ class EditPage(FormPage):
             for field in fresh.visible_fields()
             if form.initial[field.name] != field.initial
         ]
-        merged = fresh.initial | {name: form.cleaned_data[name] for name in form.changed_data}
+        merged = dict(fresh.initial) | {name: form.cleaned_data[name] for name in form.changed_data}
         return self.show(
             form=self.form_class(initial=merged, auto_id=fresh.auto_id),
             overtaken_by=self.record().made_by,

@@ -1,3 +1,6 @@
+from collections.abc import Callable
+
+from django.http import HttpResponse
 from django.urls import URLPattern, path
 
 from graph.admin import (
@@ -19,7 +22,8 @@ from graph.admin.team import accounts, members, people, spaces, tokens
 
 
 def page(route: str, view: type[Page], name: str) -> URLPattern:
-    return path(route, site.admin_view(view.as_view()), name=name)
+    guarded: Callable[..., HttpResponse] = site.admin_view(view.as_view())
+    return path(route, guarded, name=name)
 
 
 def space_page(route: str, view: type[Page], name: str) -> URLPattern:

@@ -12,7 +12,6 @@ from django.utils import timezone
 from graph import limits
 from graph.access import Actor
 from graph.models import EntityVersion, Kind, ObservationVersion
-from graph.models.versions import V
 from graph.reads.checked import checked
 from graph.reads.snapshot import Snapshot
 
@@ -105,7 +104,7 @@ def profiles(graph: Snapshot, entity_ids: Collection[int], samples: int = 0) -> 
     }
 
 
-def with_words(versions: QuerySet[V], text: F | Func, query: str) -> QuerySet[V]:
+def with_words(versions: QuerySet[Any], text: F | Func, query: str) -> QuerySet[Any]:
     words = (Q(searched__contains=Lower(Value(word))) for word in dict.fromkeys(query.split()))
     return versions.alias(searched=Lower(text, output_field=TextField())).filter(*words)
 
