@@ -18,13 +18,14 @@ from graph.admin.review import proposal_of
 from graph.curation.review import UNDECIDED
 from graph.models import Change, Role
 from graph.reads.activity import reverted_by, sample_diffs, tallies
-from graph.reads.diffs import Diff
+from graph.reads.diffs import MOST_DIFFS, Diff
 from graph.reads.history import change_diffs, find_change, select_changes
 from graph.writes import Outcome
 from graph.writes.operation import Call
 
 PERIODS = {"Last hour": timedelta(hours=1), "Last day": timedelta(days=1), "Last week": timedelta(weeks=1)}
-DIFFS_SHOWN = 50  # of each noun
+CHANGES_PER_PAGE = 20
+DIFFS_AT_FIRST = 15  # of each noun
 
 
 class ActivityFilter(forms.Form):
@@ -46,7 +47,7 @@ class Activity(SpacePage):
         found = (
             select_changes(self.actor, **wanted).defer("proposal").annotate(proposed=F("proposal__diffs__0"))
         )
-        changes = paged(self.request, found.order_by("-pk"))
+        changes = paged(self.request, found.order_by("-pk"), CHANGES_PER_PAGE)
         samples, reverts = sample_diffs(changes.rows), reverted_by(self.actor.space, changes.rows)
         recent = tallies(self.actor.space)
         return super().get_context_data(
@@ -75,7 +76,9 @@ class ChangeDetail(SpacePage):
         if change.status in UNDECIDED and self.actor.may(Role.CURATOR):
             context["proposal"] = proposal_of(change, whole=True)
         else:
-            context |= _effect(change, change_diffs(change, DIFFS_SHOWN))
+            brief = "more" not in self.request.GET
+            context |= _effect(change, change_diffs(change, DIFFS_AT_FIRST if brief else MOST_DIFFS))
+            context["has_more"] = brief
         erasable = change.sequence is None and self.actor.may(
             Role.CURATOR
         )  # its facts have no page to do it on

@@ -23,7 +23,8 @@ from graph.reads.snapshot import Snapshot, touching
 
 NAMES_OFFERED = 10
 RELATIONS_BESIDE_FACTS = 15
-EVENTS_PER_PAGE = 20
+EVENTS_PER_PAGE = 15
+VERSIONS_PER_PAGE = 120  # of each noun. Past that, an event shows only its summary.
 
 
 class EntityFilter(forms.Form):
@@ -166,7 +167,13 @@ class EntityTimeline(EntityTab):
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         before = cleaned(Before(self.request.GET))["before"]
-        events = timeline(self.actor, entity=self.entity.uid, limit=EVENTS_PER_PAGE + 1, before=before)
+        events = timeline(
+            self.actor,
+            entity=self.entity.uid,
+            limit=EVENTS_PER_PAGE + 1,
+            most_versions=VERSIONS_PER_PAGE,
+            before=before,
+        )
         older = events[EVENTS_PER_PAGE - 1].change.sequence if events[EVENTS_PER_PAGE:] else None
         return super().get_context_data(
             tab="timeline", events=events[:EVENTS_PER_PAGE], older=older, **context

@@ -6,9 +6,9 @@ from typing import Any, cast
 from django.contrib.auth.models import User
 from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest
-from django.urls import reverse
 
 from graph.access import spaces_of
+from graph.admin.addresses import address
 from graph.curation.review import UNDECIDED
 from graph.models import Change, Role, Space
 
@@ -79,4 +79,4 @@ def _opens(link: Link, user: User, space: Space | None) -> bool:
 
 
 def _url(link: Link, space: Space | None) -> str:
-    return reverse(f"admin:{link.page}", args=[space.slug] if space and link.in_space else [])
+    return address(link.page, space.slug) if space and link.in_space else address(link.page)

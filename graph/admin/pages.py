@@ -9,12 +9,12 @@ from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.generic import TemplateView
 
 from graph.access import Actor, actor_for
+from graph.admin.addresses import address
 from graph.admin.navigation import LAST_SPACE
 from graph.admin.site import site
 from graph.errors import Forbidden, GraphError, InvalidInput, SpaceNotFound, translating_errors
@@ -102,7 +102,7 @@ class SpacePage(Page):
         return super().get_context_data(**rights | context)
 
     def url(self, page: str, *args: object) -> str:
-        return reverse(f"admin:{page}", args=[self.actor.space.slug, *args])
+        return address(page, self.actor.space.slug, *args)
 
     def report(self, outcome: Outcome[Any], done: str) -> None:
         """Say how a write went."""

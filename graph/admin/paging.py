@@ -35,6 +35,6 @@ def paged(
     total = rows.order_by().values("pk")[: enough + 1].count()
     number = min(number, max(1, -(-total // size)))
     start = (number - 1) * size
-    shown = load(rows[start : start + size])
+    shown = load(rows[start : start + size]) if total else []
     end = start + len(shown)
     return Paged(shown, number, start + 1, end, min(total, enough), total > start + size, total > enough)

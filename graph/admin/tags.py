@@ -5,11 +5,11 @@ from datetime import date, datetime
 from urllib.parse import urlencode
 
 from django import template
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
 from graph.admin import diffs
+from graph.admin.addresses import address
 from graph.reads.diffs import Diff
 
 register = template.Library()
@@ -25,7 +25,7 @@ def icon(name: str) -> str:
 
 @register.simple_tag(takes_context=True)
 def space_url(context: template.Context, page: str, *args: object) -> str:
-    return reverse(f"admin:{page}", args=[context["space"].slug, *args])
+    return address(page, context["space"].slug, *args)
 
 
 @register.simple_tag(takes_context=True)

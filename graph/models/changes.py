@@ -9,6 +9,7 @@ from graph.models.spaces import Space, Token
 CHANGE_SEQUENCE = "graph_change_sequence"
 # Postgres channel on which each applied change announces its space's id.
 CHANGE_CHANNEL = "commonplace_changes"
+REVERTS = ("revert", "revert_activity")  # the operations that undo other changes
 
 
 class Door(models.TextChoices):
@@ -69,6 +70,9 @@ class Change(models.Model):
             models.Index(fields=["space", "applied_at"], name="change_as_of"),
             models.Index(fields=["space", "-id"], name="change_newest_first"),
             models.Index(fields=["space", "run"], name="change_by_run"),
+            models.Index(
+                fields=["space", "sequence"], condition=Q(operation__in=REVERTS), name="change_reverts"
+            ),
             models.Index(
                 fields=["space", "status"],
                 condition=~Q(status=Status.APPLIED),

@@ -91,6 +91,9 @@ class ObservationVersion(Version):
             # Each of these lists a few rows of a large space, for the briefing and the dashboard.
             models.Index(fields=["space"], condition=LIVE & Q(pinned=True), name="observation_pinned"),
             models.Index(fields=["space"], condition=LIVE & Q(disputed=True), name="observation_disputed"),
+            models.Index(
+                fields=["space"], condition=LIVE & Q(verified_at__isnull=False), name="observation_verified"
+            ),
             models.Index(fields=["space"], condition=LIVE & ~Q(secret=""), name="observation_secret"),
             models.Index(
                 fields=["space", "review_by"],

@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import date, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.core.cache import cache
-from django.db.models import Count, Func, IntegerField, Max, OuterRef, Q, Subquery, Sum
-from django.db.models.functions import Coalesce, TruncDate
+from django.db.models import Count, Func, IntegerField, Max, Q, Sum
+from django.db.models.functions import TruncDate
 from django.utils import timezone
 
+from graph import sql
 from graph.models import Change, Space, Version
+from graph.models.changes import REVERTS
 from graph.reads.diffs import VERSION_MODELS, Diff, diffs_by_change
 
 DAYS = 30
 CACHE_SECONDS = 600
-REVERTS = ("revert", "revert_activity")
 
 
 class Tally(NamedTuple):
@@ -50,8 +51,8 @@ def tallies(space: Space) -> list[Tally]:
 def sample_diffs(changes: Sequence[Change]) -> dict[int, list[Diff]]:
     """By sequence number: an entity, an observation and a relation that each change touched."""
     sequences = [change.sequence for change in changes if change.sequence is not None]
-    touched = (Coalesce(_one(model, "made_by"), _one(model, "retired_by")) for model in VERSION_MODELS)
-    samples = list(Change.objects.filter(sequence__in=sequences).values_list(*touched))
+    touched = (f"coalesce({_one(model, 'made_by')}, {_one(model, 'retired_by')})" for model in VERSION_MODELS)
+    samples = sql.rows(f"SELECT {', '.join(touched)} FROM unnest(%s::bigint[]) change", [sequences])  # noqa: S608
     during = Q(made_by__in=sequences) | Q(retired_by__in=sequences)
     versions: list[Version] = []
     for column, model in enumerate(VERSION_MODELS):
@@ -90,8 +91,9 @@ def _counted(model: type[Version], action: str) -> Func:
     return Func("counts", template=number, output_field=IntegerField())
 
 
-def _one(model: type[Any], column: str) -> Subquery:
+def _one(model: type[Version], column: str) -> str:
     # As a range with an order, it takes the index even when one import made nearly every row.
-    change = OuterRef("sequence")
-    versions = model.objects.filter(**{f"{column}__gte": change, f"{column}__lte": change})
-    return Subquery(versions.order_by(f"{column}_id").values("identity")[:1])
+    return (
+        f"(SELECT identity_id FROM {model._meta.db_table}"  # noqa: S608
+        f" WHERE {column}_id BETWEEN change AND change ORDER BY {column}_id LIMIT 1)"
+    )

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-from django.db import connection
 from django.db.models import Q, QuerySet
 from pydantic import Field
 
-from graph import limits
+from graph import limits, sql
 from graph.access import Actor
 from graph.models import EntityVersion, RelationVersion
 from graph.reads.browse import named_like, profiles, type_counts
@@ -118,16 +117,14 @@ def _best_connected(
     ends = relations.values("source").union(relations.values("target"), all=True)
     ends_sql, ends_params = ends.query.sql_with_params()
     entities_sql, entities_params = entities.values("identity", "placeholder").query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"""
-            SELECT id FROM ({entities_sql}) entity (id, placeholder)
-            LEFT JOIN (SELECT id, count(*) degree FROM ({ends_sql}) ends (id) GROUP BY id) linked USING (id)
-            WHERE degree > 0 OR NOT placeholder ORDER BY degree DESC NULLS LAST, id LIMIT %s
-            """,  # noqa: S608
-            [*entities_params, *ends_params, limit],
-        )
-        return [key for (key,) in cursor]
+    return sql.column(
+        f"""
+        SELECT id FROM ({entities_sql}) entity (id, placeholder)
+        LEFT JOIN (SELECT id, count(*) degree FROM ({ends_sql}) ends (id) GROUP BY id) linked USING (id)
+        WHERE degree > 0 OR NOT placeholder ORDER BY degree DESC NULLS LAST, id LIMIT %s
+        """,  # noqa: S608
+        [*entities_params, *ends_params, limit],
+    )
 
 
 def _with_neighbours(

@@ -94,6 +94,7 @@ def timeline(
     entity: limits.Id,
     limit: Annotated[int, Field(ge=1, le=1000)] = 50,
     before: Annotated[int, Field(ge=0, lt=2**63)] | None = None,
+    most_versions: int = MOST_VERSIONS_SHOWN,
 ) -> list[Event]:
     """The changes to an entity, its observations and its relations, newest first, below a sequence number."""
     identity = versions_of(actor, EntityVersion, entity).values_list("identity", flat=True).first()
@@ -114,7 +115,7 @@ def timeline(
     versions = []
     for part in parts:
         # Whole records, so that an observation that moved shows as edited at both its entities.
-        records = part.filter(during).order_by("-pk").values("identity")[:MOST_VERSIONS_SHOWN]
+        records = part.filter(during).order_by("-pk").values("identity")[:most_versions]
         versions += part.model.objects.filter(during, identity__in=records).order_by("identity", "number")
     diffs = diffs_by_change(versions)
     changes = Change.objects.filter(sequence__in=sequences).order_by("-sequence")

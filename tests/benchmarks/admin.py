@@ -124,6 +124,7 @@ def pages():
         "Hub, 10,000 facts": url("entity", hub.uid),
         "Hub, 10,000 relations": url("entity_relations", hub.uid),
         "Hub, timeline": url("entity_timeline", hub.uid),
+        "Hub, timeline at the import": url("entity_timeline", hub.uid, before=imported.sequence + 1),
         "Graph": url("graph"),
         "Graph data": url("graph_data"),
         "Graph data, around the hub": url("graph_data", centre=hub.uid),
