@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
-SECONDS = 1.6  # which leaves 0.4 for the interpreter to start and stop
+SECONDS = 1.5  # which leaves 0.5 for the interpreter to start and stop
 CHILD_SECONDS = 120  # one that was too slow still gets to leave the database in good order
 PROMPT_CHARACTERS = 1000
 

@@ -13,6 +13,7 @@ from graph.reads.shown import STORED_DATA, shown_memory
 MEMORIES_PER_PROMPT = 5
 TOKENS_PER_PROMPT = 600
 SHORTEST_PROMPT = 10  # "yes" and "continue" ask nothing of the memory
+GOOD_SCORE = 0.5  # Nobody asked, so a match must be more likely right than wrong.
 
 
 @checked
@@ -37,7 +38,7 @@ def context_for(
         mode="hybrid" if use_model else "words",
         count_reads=False,
     )
-    good = [hit for hit in recalled.hits if hit.score >= search.WEAK_SCORE and not hit.observation.secret]
+    good = [hit for hit in recalled.hits if hit.score >= GOOD_SCORE and not hit.observation.secret]
     return _marked("Matches for this prompt", [shown_memory(hit.observation, hit.text) for hit in good])
 
 
