@@ -1,8 +1,8 @@
 """Turns signals into scores. Pure, like `signals`.
 
-A score is the logistic function of a weighted sum. There is a set of weights for each kind of evidence, all
-calibrated alike, so a note with no vector yet competes fairly with the others. tests/benchmarks/fit.py
-writes them.
+A score is the logistic function of a weighted sum. There is a set of weights for each kind of evidence, which
+tests/benchmarks/fit.py writes. "no vector yet" puts a note that only has words level with the embedded notes
+that are as likely to be the answer.
 """
 
 import json
@@ -65,12 +65,15 @@ def _weighed(evidence: Evidence, meaning_weight: float | None) -> Signals:
     has_tokens = np.array([each.token_bits is not None for each in evidence.candidates]) * (
         "tokens" in signals
     )
+    shares: Signals = defaultdict(lambda: np.zeros(len(has_vector)))
     # For each set of weights, how much it counts for each candidate.
     if meaning_weight is None:
         mix = {"words": ~has_vector, "words and vector": has_vector & ~has_tokens, "all": has_tokens}
+        if evidence.vectors:
+            fullest = "words and vector" if evidence.vectors.encoding.tokens is None else "all"
+            shares["no vector yet"] = ~has_vector * WEIGHTS[fullest]["no vector yet"]
     else:
         mix = {"words": 1 - has_vector * meaning_weight, "vector": has_vector * meaning_weight}
-    shares: Signals = defaultdict(lambda: np.zeros(len(has_vector)))
     for kind, part in mix.items():
         for name in WEIGHTS[kind] if part.any() else ():
             if name in signals:

@@ -58,7 +58,9 @@ def measure(evidence: Evidence) -> Signals:
     signals["is a question"] = np.array([float(each.text.rstrip().endswith("?")) for each in candidates])
     signals |= _graph(question, candidates) | _time(question, candidates)
     if evidence.vectors:
-        signals |= _cosines(evidence.vectors, candidates) | _tokens(evidence, evidence.vectors, context)
+        signals |= _cosines(evidence.vectors, candidates, context) | _tokens(
+            evidence, evidence.vectors, context
+        )
     return signals
 
 
@@ -84,7 +86,10 @@ class _Context:
     def spread(self, name: str, matches: Floats, weights: Floats) -> Signals:
         """`matches` has a row for each part of the query, and a column for each candidate."""
         own = weights @ matches
-        borrowed = [matches[:, self.nearby[steps]] * share for steps, share in NEARBY_SHARES.items()]
+        borrowed = [
+            np.minimum(matches * share, matches)[:, self.nearby[steps]]
+            for steps, share in NEARBY_SHARES.items()
+        ]
         grouped = matches.copy()
         for members in self.groups:
             best = members[np.argsort(-own[members])[:GROUP_MEMBERS]]
@@ -113,14 +118,17 @@ def _tokens(evidence: Evidence, vectors: QueryVectors, context: _Context) -> Sig
         weights[span] = rarity / math.sqrt(len(weights[span]) or 1)
     if not weights.any():  # only symbols
         weights[1:-1] = 1
-    used = weights > 0
-    matches = np.zeros((used.sum(), len(evidence.candidates)), np.float32)
-    floor = vectors.unrelated_token_match
-    matches[:, list(bits)] = (best_matches(tokens[used], list(bits.values())) - floor) / (1 - floor)
-    return context.spread("tokens", matches, weights[used] / weights[used].sum())
+    matches, floor = (
+        np.zeros((len(tokens), len(evidence.candidates)), np.float32),
+        vectors.unrelated_token_match,
+    )
+    matches[:, list(bits)] = (best_matches(tokens, list(bits.values())) - floor) / (1 - floor)
+    # The opening token stands for no word. A note that matches it well matches the query's style and topic.
+    generic = matches[0] - matches[0, list(bits)].mean()
+    return context.spread("tokens", matches, weights / weights.sum()) | {"only on topic": generic}
 
 
-def _cosines(vectors: QueryVectors, candidates: Sequence[Candidate]) -> Signals:
+def _cosines(vectors: QueryVectors, candidates: Sequence[Candidate], context: _Context) -> Signals:
     embedded = {at: each.vector for at, each in enumerate(candidates) if each.vector is not None}
     if not embedded:
         return {}
@@ -131,7 +139,8 @@ def _cosines(vectors: QueryVectors, candidates: Sequence[Candidate]) -> Signals:
     crowd = np.argsort(-cosine[list(embedded)])[:CROWD]
     likeness = matrix @ matrix[crowd].mean(axis=0)
     commonness[list(embedded)] = (likeness - likeness[crowd].mean()) / (1 - floor) * len(crowd) / CROWD
-    return {"vector": cosine, "like all the others": commonness}
+    nearby = np.mean([cosine[columns] for columns in context.nearby.values()], axis=0) - cosine
+    return {"vector": cosine, "vector nearby": nearby, "like all the others": commonness}
 
 
 def _graph(question: Question, candidates: Sequence[Candidate]) -> Signals:

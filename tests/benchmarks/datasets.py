@@ -46,11 +46,17 @@ def _graph(name, path):
         for record in records
         for text in record.get("observations", [])
     ]
-    relations = [{k: v for k, v in each.items() if k != "type"} for each in records if each["type"] == "relation"]
+    relations = [
+        {k: v for k, v in each.items() if k != "type"} for each in records if each["type"] == "relation"
+    ]
     stored = writes.remember(actor, memories=notes, relations=relations).result.memories
-    ids = {(each.observation.entity_name, each.observation.text): each.observation.identity_id for each in stored}
+    ids = {
+        (each.observation.entity_name, each.observation.text): each.observation.identity_id for each in stored
+    }
     questions = [
-        Question(item["question"], item["kind"], {ids[each["entity"], each["text"]] for each in item["answers"]})
+        Question(
+            item["question"], item["kind"], {ids[each["entity"], each["text"]] for each in item["answers"]}
+        )
         for item in read_lines(DATA / f"{name}-questions.jsonl")
     ]
     return Memory(name, actor, questions)
@@ -61,12 +67,16 @@ def _conversation(sample):
     actor, conversation, ids = local_actor(sample["sample_id"]), sample["conversation"], {}
     for session, turns in conversation.items():
         if isinstance(turns, list):
-            held = datetime.strptime(conversation[f"{session}_date_time"], "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
+            held = datetime.strptime(conversation[f"{session}_date_time"], "%I:%M %p on %d %B, %Y").replace(
+                tzinfo=UTC
+            )
             notes = [
                 {"entity": turn["speaker"], "text": _said(turn), "source": session, "observed_at": held}
                 for turn in turns
             ]
-            for turn, stored in zip(turns, writes.remember(actor, memories=notes).result.memories, strict=True):
+            for turn, stored in zip(
+                turns, writes.remember(actor, memories=notes).result.memories, strict=True
+            ):
                 ids[_turns_in(turn["dia_id"])[0]] = stored.observation.identity_id
     questions = [
         Question(item["question"], LOCOMO_KINDS[item["category"]], answers)

@@ -1,7 +1,7 @@
 """Fits the ranking's weights, and prints how they do on questions that they were not fitted to.
 
 Each set of weights is a softmax regression over a question's candidates, then scaled and shifted so that
-its scores estimate the same thing as the other sets'. The solo memory is never fitted to.
+nine in ten questions about another memory come back weak. The solo memory is never fitted to.
 """
 
 import argparse
@@ -18,8 +18,8 @@ WORDS, TOKENS = (["words" + each for each in CONTEXTS], ["tokens" + each for eac
 VECTOR = ["vector", "like all the others"]
 # For each set: its signals, and the meaning weight under which its candidates are gathered.
 SETS = {
-    "all": ([*TOKENS, *VECTOR, "words", "identifier", *COMMON], None),
-    "words and vector": ([*WORDS, *VECTOR, "identifier", *COMMON], None),
+    "all": ([*TOKENS, *VECTOR, "vector nearby", "only on topic", "words", "identifier", *COMMON], None),
+    "words and vector": ([*WORDS, *VECTOR, "vector nearby", "identifier", *COMMON], None),
     "words": ([*WORDS, "identifier", *COMMON], 0),
     "vector": ([*VECTOR, *COMMON], 1),
 }
@@ -27,6 +27,7 @@ FOLDS = 5
 RIDGE = 0.002
 TEAM_QUESTION_WEIGHT = 3  # LoCoMo has five times as many
 STRAYS_PER_MEMORY = 40
+WEAK_STRAYS = 0.9
 CALIBRATED_RANKS = 10
 
 
@@ -59,7 +60,9 @@ def collect(memories, meaning_weight):
         strays = [Question(each.text, "stray", set()) for each in others[:: len(others) // STRAYS_PER_MEMORY]]
         scope = Scope.of(Snapshot(memory.actor.space), ["fact"], Q())
         for position, question in enumerate(memory.questions + strays):
-            evidence = gather(scope, question.text, 10, None if meaning_weight == 0 else Meaning(), meaning_weight)
+            evidence = gather(
+                scope, question.text, 10, None if meaning_weight == 0 else Meaning(), meaning_weight
+            )
             # A conversation is held out whole. The team's questions share one memory, so they are dealt out.
             fold = {"solo": None, "team": position % FOLDS}.get(memory.dataset, number % FOLDS)
             relevant = np.array([each.observation_id in question.answers for each in evidence.candidates])
@@ -104,10 +107,9 @@ def calibrate(cases, names, weights):
 
 
 def weak_below(cases, names, weights):
-    """The weighted sum that best tells strays from questions with an answer, erring as often on either."""
-    best = np.array([(case.matrix(names) @ weights).max(initial=-np.inf) for case in cases])
-    stray = np.array([not case.answers for case in cases])
-    return min(best, key=lambda cut: abs((best[stray] >= cut).mean() - (best[~stray] < cut).mean()))
+    """The weighted sum that the best hits of most strays stay under."""
+    best = [(case.matrix(names) @ weights).max(initial=-1e9) for case in cases if not case.answers]
+    return np.quantile(best, WEAK_STRAYS)
 
 
 def recall_at_ten(cases, names, weights):
@@ -140,16 +142,17 @@ def held_out(cases, names):
 def fit_all(cases_by_weight):
     from graph.search import WEAK_SCORE
 
-    sets, shift = {}, None
+    sets, shifts = {}, {}
     for kind, (names, meaning_weight) in SETS.items():
         cases = [case for case in cases_by_weight[meaning_weight] if case.fold is not None]
         weights = fit_ranking(cases, names)
         slope, intercept = calibrate(cases, names, weights)
-        if shift is None:  # one for all sets, which keeps them comparable
-            shift = np.log(WEAK_SCORE / (1 - WEAK_SCORE)) - (slope * weak_below(cases, names, weights) + intercept)
-        values = {"baseline": intercept + shift, **dict(zip(names, slope * weights, strict=True))}
-        sets[kind] = {name: round(float(value), 2) for name, value in values.items()}
-    return sets
+        baseline = np.log(WEAK_SCORE / (1 - WEAK_SCORE)) - slope * weak_below(cases, names, weights)
+        sets[kind] = {"baseline": baseline, **dict(zip(names, slope * weights, strict=True))}
+        shifts[kind] = baseline - intercept
+    for kind in ("all", "words and vector"):
+        sets[kind]["no vector yet"] = shifts[kind] - shifts["words"]
+    return {kind: {name: round(float(value), 2) for name, value in sets[kind].items()} for kind in sets}
 
 
 def main():
@@ -164,7 +167,14 @@ def main():
     memories = load_all(options.locomo)
     cases = {weight: list(collect(memories, weight)) for weight in (None, 0, 1)}
     print_table(
-        ["Weights", "Team, 5 folds", "LoCoMo, 5 folds", "Team, fitted to LoCoMo", "LoCoMo, fitted to team", "Solo"],
+        [
+            "Weights",
+            "Team, 5 folds",
+            "LoCoMo, 5 folds",
+            "Team, fitted to LoCoMo",
+            "LoCoMo, fitted to team",
+            "Solo",
+        ],
         [[kind, *held_out(cases[weight], names)] for kind, (names, weight) in SETS.items()],
     )
     if options.write:

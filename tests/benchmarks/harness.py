@@ -88,7 +88,9 @@ class Client:
     def _request(self, method, **params):
         number = next(self._ids)
         self._send(id=number, method=method, params=params)
-        return next(reply for reply in map(json.loads, self.process.stdout) if reply.get("id") == number)["result"]
+        return next(reply for reply in map(json.loads, self.process.stdout) if reply.get("id") == number)[
+            "result"
+        ]
 
 
 def timed(function, *arguments, **keywords):
