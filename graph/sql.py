@@ -2,11 +2,16 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar
 
 from django.db import connection
+from django.db.backends.postgresql.base import ServerBindingCursor
+from django.db.models import Model
+from psycopg.pq import Format
 
 Parameters = Mapping[str, Any] | Sequence[Any]
+M = TypeVar("M", bound=Model)
 
 
 def execute(sql: str, parameters: Parameters = ()) -> None:
@@ -27,6 +32,32 @@ def column(sql: str, parameters: Parameters = ()) -> list[Any]:
     return [row[0] for row in rows(sql, parameters)]
 
 
+def prepared(sql: str, parameters: Parameters = ()) -> list[tuple[Any, ...]]:
+    """Like `rows`, for one statement that is often run and whose best plan is the same for any values.
+
+    Planning takes longer than running such a statement, so the connection keeps its plan.
+    """
+    with connection.cursor() as cursor:
+        cursor.cursor = ServerBindingCursor(connection.connection)
+        cursor.cursor.format = Format.BINARY
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall()) if cursor.rownumber is not None else []
+
+
+def instances(model: type[M], sql: str, parameters: Parameters, extras: Sequence[str] = ()) -> list[M]:
+    """Run a prepared statement that selects the model's `columns`, and then a value for each extra name."""
+    names, found = _attributes(model), []
+    for row in prepared(sql, parameters):
+        found.append(instance := model.from_db(connection.alias, names, row[: len(names)]))
+        vars(instance).update(zip(extras, row[len(names) :], strict=True))
+    return found
+
+
+@cache
+def columns(model: type[Model], alias: str) -> str:
+    return ", ".join(f'{alias}."{name}"' for name in _attributes(model))
+
+
 def records(names: Sequence[str], values: Iterable[Sequence[object]]) -> str:
     """Rows for `json_to_recordset`, which are far quicker to send than an array for each column."""
     return json.dumps([dict(zip(names, row, strict=True)) for row in values], ensure_ascii=False)
@@ -40,3 +71,7 @@ def holding(alias: str, sequence: int | None) -> str:
         f"{alias}.made_by_id <= {sequence:d}"
         f" AND ({alias}.retired_by_id IS NULL OR {alias}.retired_by_id > {sequence:d})"
     )
+
+
+def _attributes(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields]

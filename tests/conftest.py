@@ -9,7 +9,13 @@ from django.db import connection
 from memory_project import runtime
 from tests.processes import Installation, eventually
 
-pytest_plugins = ["tests.browser", "tests.embedding_endpoint", "tests.fixtures", "tests.search_fixtures", "tests.mcp_server.client"]
+pytest_plugins = [
+    "tests.browser",
+    "tests.embedding_endpoint",
+    "tests.fixtures",
+    "tests.search_fixtures",
+    "tests.mcp_server.client",
+]
 
 
 @pytest.fixture(scope="session")

@@ -48,7 +48,7 @@ def embed_waiting(entity_id: int | None = None) -> int:
 
 
 def make_due(jobs: Q) -> None:
-    """End their wait for a retry, or another worker's claim. It may be dead, and a job done twice does no harm."""
+    """End their wait for a retry, or for a worker that may be dead. A job done twice does no harm."""
     EmbeddingJob.objects.filter(jobs, due_at__gt=Now()).update(due_at=Now())
 
 
@@ -135,7 +135,8 @@ def _store(model: EmbeddingModel, jobs: Sequence[Job], encodings: Sequence["Enco
         )
         INSERT INTO graph_embedding (space_id, passage_id, model_id, live, vector, token_bits)
         SELECT p.space_id, p.id, %(model)s, p.retired_by_id IS NULL, new.vector::halfvec, new.bits
-        FROM unnest(%(passages)s::bigint[], %(vectors)s::text[], %(bits)s::bytea[]) AS new (passage_id, vector, bits)
+        FROM unnest(%(passages)s::bigint[], %(vectors)s::text[], %(bits)s::bytea[])
+            AS new (passage_id, vector, bits)
         JOIN done USING (passage_id)
         JOIN graph_passage p ON p.id = passage_id
         ON CONFLICT DO NOTHING

@@ -1,4 +1,4 @@
-"""Loads each model once in a process, on a thread of its own, so that no caller has to wait for a download."""
+"""Loads each model once in a process, on a thread of its own, so that no caller waits out a download."""
 
 import threading
 import time

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import onnxruntime
 from django.conf import settings
 from tokenizers import Tokenizer, Truncation
 
-from graph.embeddings.embedder import Embedder, Encoding, unit
+from graph.embeddings.embedder import Embedder, Encoding, Floats, unit
 from graph.embeddings.spec import ModelUnavailable, Spec, TextRefused
 
 logger = logging.getLogger(__name__)
@@ -19,6 +20,7 @@ GRAPH_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.
 TOKENIZER_FILE = "tokenizer.json"
 POOLING_FILE = "1_Pooling/config.json"
 MOST_TOKENS = 512
+RECENT_PASSAGES = 128
 
 
 class LocalEmbedder(Embedder):
@@ -38,6 +40,8 @@ class LocalEmbedder(Embedder):
         self._inputs = [each.name for each in self._session.get_inputs()]
         pooling = json.loads((folder / POOLING_FILE).read_bytes()) if (folder / POOLING_FILE).exists() else {}
         self._pools_first_token = pooling.get("pooling_mode_cls_token", False)
+        # Searches embed the notes that no worker has reached yet, and would repeat that until one does.
+        self.recent_passage = lru_cache(RECENT_PASSAGES)(self._passage)
         super().__init__(spec)
 
     def knows(self, word: str) -> bool:
@@ -48,6 +52,10 @@ class LocalEmbedder(Embedder):
         """How many of the query's tokens come before that character."""
         beginning = (self.spec.query_prefix + query[:position]).rstrip()
         return len(self._tokenizer.encode(beginning).ids) - 1  # less the closing token
+
+    def _passage(self, text: str) -> tuple[Floats, bytes | None]:
+        [encoding] = self.passages([text])
+        return encoding.vector, encoding.token_bits
 
     def _encode(self, texts: Sequence[str], *, patient: bool) -> list[Encoding]:
         # On a CPU a batch is no faster, and under quantisation it makes each vector depend on the others.

@@ -1,7 +1,6 @@
 """Chooses the model that a search compares with."""
 
 from dataclasses import dataclass
-from json import loads
 
 from graph import sql
 from graph.embeddings import loading
@@ -22,8 +21,8 @@ def search_model(patience: float) -> SearchModel:
     if configured is None:
         raise ModelUnavailable("Embeddings are turned off.")
     models = [
-        (pk, Spec(**loads(spec)), width, stored)
-        for pk, spec, width, stored in sql.rows(
+        (pk, Spec(**spec), width, stored)
+        for pk, spec, width, stored in sql.prepared(
             "SELECT id, spec, width, (SELECT reltuples FROM pg_class WHERE oid = 'graph_embedding'::regclass)"
             " FROM graph_embeddingmodel ORDER BY active DESC"
         )

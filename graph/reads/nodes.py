@@ -13,7 +13,7 @@ from graph.budget import GRAPH_REPLY_TOKENS
 from graph.models import EntityVersion
 from graph.reads.checked import checked
 from graph.reads.snapshot import Snapshot
-from graph.reads.subgraph import Cursor, Subgraph, page, totals, whole
+from graph.reads.subgraph import Cursor, Entities, Subgraph, from_position, page, totals, whole
 
 Limit = Annotated[int, Field(ge=1, le=2**31)]
 Offset = Annotated[int, Field(ge=0, le=2**31)]
@@ -58,7 +58,8 @@ def open_nodes(
     as_of: datetime | None = None,
 ) -> Subgraph:
     graph = Snapshot.of(actor, as_of)
-    return _subgraph(graph, graph.called(names).filter(placeholder=False), limit, cursor, max_tokens)
+    entities = {entity for entity in graph.resolve(names).values() if not entity.placeholder}
+    return _subgraph(graph, sorted(entities, key=lambda entity: entity.position), limit, cursor, max_tokens)
 
 
 @checked
@@ -114,7 +115,7 @@ def _by_alias(graph: Snapshot, word: Lower) -> QuerySet[Any, Any]:
 
 def _subgraph(
     graph: Snapshot,
-    entities: QuerySet[EntityVersion],
+    entities: Entities,
     limit: int | None,
     cursor: str | None,
     max_tokens: int | None,
@@ -122,8 +123,7 @@ def _subgraph(
     start = Cursor.parse(cursor)
     if limit is None and max_tokens is not None:
         return page(graph, entities, start, max_tokens)
-    rest = entities.filter(position__gte=start.position).order_by("position")
-    listed = list(rest[: limit + 1] if limit else rest)
+    listed = from_position(entities, start.position, limit and limit + 1)
     result = whole(graph, listed[:limit])
     if limit and len(listed) > limit:
         result.cursor, result.totals = str(Cursor(listed[limit].position)), totals(graph, entities)

@@ -5,6 +5,7 @@ from typing import Self
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
+from graph import sql
 from graph.access import Actor
 from graph.errors import EntityNotFound, NotFound
 from graph.limits import in_utc
@@ -60,7 +61,8 @@ class Snapshot:
     def resolve(self, names: Collection[str]) -> dict[str, EntityVersion]:
         """Each known name's entity or placeholder."""
         wanted = set(names)
-        return {name: entity for entity in self.called(wanted) for name in entity.names if name in wanted}
+        entities = self.called(wanted) if self.sequence is not None else self._called_now(wanted)
+        return {name: entity for entity in entities for name in entity.names if name in wanted}
 
     def entity(self, name: str) -> EntityVersion:
         entity = self.resolve([name]).get(name)
@@ -76,8 +78,34 @@ class Snapshot:
         raise NotFound(f"There is no entity with id {uid}.", id=uid)
 
     def names_of(self, entity_ids: Collection[int]) -> dict[int, str]:
-        return dict(
-            self.versions(EntityVersion).filter(identity__in=entity_ids).values_list("identity", "name")
+        named = sql.prepared(
+            "SELECT identity_id, name, space_id FROM graph_entityversion n"
+            f" WHERE identity_id = ANY(%s::bigint[]) AND {sql.holding('n', self.sequence)}",
+            [list(entity_ids)],
+        )
+        return {entity_id: name for entity_id, name, space_id in named if space_id == self.space.pk}
+
+    def relations_in(self, selection: str, parameters: sql.Parameters) -> list[RelationVersion]:
+        """Like `named_relations`, for those that some SQL selects from `graph_relationversion`."""
+        return sql.instances(
+            RelationVersion,
+            f"SELECT {sql.columns(RelationVersion, 'r')}, {self._name_sql('r.source_id')},"
+            f" {self._name_sql('r.target_id')} FROM ({selection}) AS r",
+            parameters,
+            extras=["source_name", "target_name"],
+        )
+
+    def _name_sql(self, entity_column: str) -> str:
+        holding = sql.holding("n", self.sequence)
+        return f"(SELECT name FROM graph_entityversion n WHERE n.identity_id = {entity_column} AND {holding})"
+
+    def _called_now(self, names: Collection[str]) -> list[EntityVersion]:
+        """Nearly every call starts with this."""
+        return sql.instances(
+            EntityVersion,
+            f"SELECT {sql.columns(EntityVersion, 'n')} FROM graph_entityversion n WHERE id = ANY(ARRAY("
+            "SELECT version_id FROM graph_livename WHERE space_id = %s AND text = ANY(%s::text[])))",
+            [self.space.pk, list(names)],
         )
 
     def _name_of(self, entity_column: str) -> Subquery:

@@ -12,17 +12,19 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import BooleanField, F, Func, IntegerField, QuerySet, Sum, Window
-from django.db.models.functions import Least, Left
+from django.db.models import BooleanField, Func, QuerySet
 
+from graph import sql
 from graph.budget import BYTES_PER_TOKEN, shorten, tokens_in
 from graph.errors import InvalidInput
 from graph.models import EntityVersion, ObservationVersion, RelationVersion, Version
-from graph.reads.snapshot import Snapshot, touching
+from graph.reads.snapshot import Snapshot
 
 ENTITIES_PER_QUERY = 100
 # What the keys, quotes and indentation around each item cost, in tokens.
 ENTITY_FRAME, OBSERVATION_FRAME, RELATION_FRAME = 30, 4, 26
+
+Entities = QuerySet[EntityVersion] | list[EntityVersion]  # a list is in order of position
 
 
 @dataclass(frozen=True)
@@ -73,14 +75,18 @@ class Cursor(NamedTuple):
 def whole(graph: Snapshot, entities: Sequence[EntityVersion]) -> Subgraph:
     """The entities, all their observations, and the relations with either end among them."""
     nodes = {entity.identity_id: Node(entity) for entity in entities}
-    observations = graph.observations().filter(entity__in=nodes).order_by("identity")
-    for entity_id, text in observations.values_list("entity", "text"):
+    observations = sql.prepared(
+        "SELECT entity_id, text FROM graph_observationversion o"
+        f" WHERE entity_id = ANY(%s::bigint[]) AND {sql.holding('o', graph.sequence)} ORDER BY identity_id",
+        [list(nodes)],
+    )
+    for entity_id, text in observations:
         nodes[entity_id].observations.append(text)
-    relations = graph.named_relations().filter(touching(nodes)).order_by("identity")
-    return Subgraph([node for node in nodes.values() if not node.entity.placeholder], list(relations))
+    listed = [node for node in nodes.values() if not node.entity.placeholder]
+    return Subgraph(listed, _touching(graph, list(nodes)))
 
 
-def page(graph: Snapshot, entities: QuerySet[EntityVersion], start: Cursor, max_tokens: int) -> Subgraph:
+def page(graph: Snapshot, entities: Entities, start: Cursor, max_tokens: int) -> Subgraph:
     """As much of `whole` as fits, from the cursor on. A placeholder brings its relations, unlisted."""
     result, room = Subgraph(), max_tokens
     relations: dict[int, RelationVersion] = {}
@@ -109,7 +115,16 @@ def page(graph: Snapshot, entities: QuerySet[EntityVersion], start: Cursor, max_
     return result
 
 
-def totals(graph: Snapshot, entities: QuerySet[EntityVersion]) -> Totals:
+def from_position(entities: Entities, position: int, limit: int | None) -> list[EntityVersion]:
+    if isinstance(entities, list):
+        return [entity for entity in entities if entity.position >= position][:limit]
+    return list(entities.filter(position__gte=position).order_by("position")[:limit])
+
+
+def totals(graph: Snapshot, entities: Entities) -> Totals:
+    if isinstance(entities, list):
+        entities = EntityVersion.objects.filter(pk__in=[entity.pk for entity in entities])
+
     def rows(model: type[Version], column: str) -> QuerySet[Any]:
         # Not IN: while Postgres takes a new space for empty, it would run that subquery again for each row.
         ids = ArraySubquery(entities.values("identity"))
@@ -126,12 +141,10 @@ def totals(graph: Snapshot, entities: QuerySet[EntityVersion]) -> Totals:
 
 
 def _stream(
-    graph: Snapshot, entities: QuerySet[EntityVersion], start: Cursor, max_tokens: int
+    graph: Snapshot, entities: Entities, start: Cursor, max_tokens: int
 ) -> Iterator[tuple[Cursor, EntityVersion | str | RelationVersion]]:
     """Each item, with the cursor that would resume at it."""
-    while chunk := list(
-        entities.filter(position__gte=start.position).order_by("position")[:ENTITIES_PER_QUERY]
-    ):
+    while chunk := from_position(entities, start.position, ENTITIES_PER_QUERY):
         if chunk[0].position != start.position:
             start = Cursor(chunk[0].position)
         observations = _observations(graph, chunk, start, max_tokens)
@@ -156,17 +169,27 @@ def _observations(
     graph: Snapshot, chunk: list[EntityVersion], start: Cursor, max_tokens: int
 ) -> dict[int, list[tuple[int, str]]]:
     """Of each entity's observations, just enough to overfill a page: some hold a megabyte each."""
-    room = max_tokens * BYTES_PER_TOKEN
-    length = Func("text", function="octet_length", output_field=IntegerField())
-    size = Least(length + OBSERVATION_FRAME * BYTES_PER_TOKEN, room)
-    rows = (
-        graph.observations()
-        .filter(entity__in=[entity.identity_id for entity in chunk])
-        .exclude(entity=chunk[0].identity_id, identity__lte=start.observation)
-        .alias(earlier=Window(Sum(size), partition_by=F("entity"), order_by="identity_id") - size)
-        .filter(earlier__lte=room)
-        .order_by("identity")
-        .values_list("entity", "identity", Left("text", room))
+    rows = sql.prepared(
+        f"""
+        SELECT entity, identity_id, left(text, %(room)s)
+        FROM unnest(%(entities)s::bigint[]) AS entity, LATERAL (
+            SELECT identity_id, text, sum(size) OVER (ORDER BY identity_id) - size AS earlier FROM (
+                SELECT identity_id, text, least(octet_length(text) + %(frame)s, %(room)s) AS size
+                FROM graph_observationversion o
+                WHERE entity_id = entity AND {sql.holding("o", graph.sequence)}
+                    AND identity_id > CASE entity WHEN %(first)s THEN %(sent)s::bigint ELSE 0 END
+                ORDER BY identity_id LIMIT {max_tokens // OBSERVATION_FRAME + 2:d}
+            ) AS sized
+        ) AS placed
+        WHERE earlier <= %(room)s ORDER BY identity_id
+        """,
+        {
+            "entities": [entity.identity_id for entity in chunk],
+            "first": chunk[0].identity_id,
+            "sent": start.observation,
+            "frame": OBSERVATION_FRAME * BYTES_PER_TOKEN,
+            "room": max_tokens * BYTES_PER_TOKEN,
+        },
     )
     grouped = defaultdict(list)
     for entity_id, identity, text in rows:
@@ -176,11 +199,19 @@ def _observations(
 
 def _relations(graph: Snapshot, chunk: list[EntityVersion]) -> dict[int, list[RelationVersion]]:
     grouped = defaultdict(list)
-    ids = [entity.identity_id for entity in chunk]
-    for relation in graph.named_relations().filter(touching(ids)).order_by("identity"):
+    for relation in _touching(graph, [entity.identity_id for entity in chunk]):
         for end in {relation.source_id, relation.target_id}:
             grouped[end].append(relation)
     return grouped
+
+
+def _touching(graph: Snapshot, entity_ids: list[int]) -> list[RelationVersion]:
+    relations = graph.relations_in(
+        f"SELECT * FROM graph_relationversion r WHERE {sql.holding('r', graph.sequence)}"
+        " AND (source_id = ANY(%(ends)s::bigint[]) OR target_id = ANY(%(ends)s::bigint[]))",
+        {"ends": entity_ids},
+    )
+    return sorted(relations, key=lambda relation: relation.identity_id)
 
 
 def _cost(item: EntityVersion | str | RelationVersion) -> int:

@@ -39,20 +39,24 @@ def load(scope: Scope, passage_ids: Collection[int], meaning: Meaning | None) ->
     """In the order given. The ids must be in scope."""
     if not passage_ids:
         return []
-    found = scope.rows(
+    found = sql.prepared(
         f"""
         SELECT p.id, p.observation_id, p.entity_id, p.subject, p.text, p.terms,
             o.id, o.source, o.observed_at, o.verified_at IS NOT NULL, o.disputed,
             coalesce((SELECT count FROM graph_readcount WHERE observation_id = p.observation_id), 0),
             e.token_bits, halfvec_send(e.vector)
         FROM graph_passage p
-        JOIN graph_observationversion o
-            ON o.identity_id = p.observation_id AND {sql.holding("o", scope.graph.sequence)}
-        LEFT JOIN graph_embedding e ON e.passage_id = p.id AND e.model_id = %(model)s
-        WHERE p.id = ANY(%(passages)s)
+        -- A LIMIT keeps the planner from scanning a whole table for these few rows.
+        CROSS JOIN LATERAL (
+            SELECT * FROM graph_observationversion o
+            WHERE identity_id = p.observation_id AND {sql.holding("o", scope.graph.sequence)} LIMIT 1
+        ) AS o
+        LEFT JOIN LATERAL (
+            SELECT * FROM graph_embedding WHERE passage_id = p.id AND model_id = %(model)s::bigint LIMIT 1
+        ) AS e ON true
+        WHERE p.id = ANY(%(passages)s::bigint[])
         """,
-        passages=list(passage_ids),
-        model=meaning and meaning.model.id,
+        {"passages": list(passage_ids), "model": meaning and meaning.model.id},
     )
     by_id = {row[0]: Candidate(*row[:-1], vector=row[-1] and stored_vector(row[-1])) for row in found}  # type: ignore[misc]
     return [by_id[pk] for pk in passage_ids if pk in by_id]
@@ -66,8 +70,8 @@ def embed_missing(candidates: Sequence[Candidate], meaning: Meaning) -> None:
     for candidate in [each for each in candidates if each.vector is None][:EMBEDDED_AT_ONCE]:
         if len(candidate.text) <= room:
             room -= len(candidate.text)
-            [encoding] = meaning.local.passages([with_subject(candidate.subject, candidate.text)])
-            candidate.vector, candidate.token_bits = encoding.vector, encoding.token_bits
+            text = with_subject(candidate.subject, candidate.text)
+            candidate.vector, candidate.token_bits = meaning.local.recent_passage(text)
 
 
 def surroundings(scope: Scope, seeds: Sequence[Candidate]) -> tuple[dict[int, int], list[int]]:

@@ -17,10 +17,13 @@ _YEAR = r"(?P<year>(?:19|20)[0-9]{2})"
 _COUNT = rf"(?P<count>[0-9]{{1,3}}|an?|{'|'.join(NUMBERS)})"
 _UNIT = r"(?P<unit>day|week|month|year)"
 
-ASKS_WHEN = re.compile(r"^\W*when\b|\bhow (long|often)\b|\b(what|which) (time|date|day|month|year)\b", re.IGNORECASE)
+ASKS_WHEN = re.compile(
+    r"^\W*when\b|\bhow (long|often)\b|\b(what|which) (time|date|day|month|year)\b", re.IGNORECASE
+)
 TELLS_WHEN = re.compile(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|daily|nightly|weekly|monthly|"
-    r"(?:minute|hour|day|week|weekend|month|year)s?|(?:last|next|this) (?:night|spring|summer|autumn|fall|winter)|"
+    r"(?:minute|hour|day|week|weekend|month|year)s?|"
+    r"(?:last|next|this) (?:night|spring|summer|autumn|fall|winter)|"
     rf"(?:{'|'.join(WEEKDAYS)})s?|{'|'.join(month for month in MONTHS if month != 'may')}|"
     r"[0-9]{1,2}:[0-9]{2}|(?:19|20)[0-9]{2})\b"
 )

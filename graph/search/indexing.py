@@ -136,12 +136,13 @@ def _insert(space: Space, sequence: int, observations: Iterable[Indexed]) -> Non
         for start, text in split(observation.text)
     )
     for batch in _batches(passages):
-        sql.execute(
+        sql.prepared(
             f"""
             WITH made AS (
                 INSERT INTO graph_passage
                     (space_id, made_by_id, observation_id, entity_id, kind, subject, text, start, terms)
-                SELECT %(space)s, %(sequence)s, observation_id, entity_id, kind, subject, text, start, {TERMS_SQL}
+                SELECT %(space)s, %(sequence)s, observation_id, entity_id, kind, subject, text, start,
+                    {TERMS_SQL}
                 FROM json_to_recordset(%(rows)s) AS new (
                     observation_id bigint, entity_id bigint, kind text, subject text, text text, start int,
                     words text, verbatim text

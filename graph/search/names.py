@@ -1,7 +1,6 @@
 """The entities that a query names, mistyped or not, and their neighbours."""
 
 from collections.abc import Collection
-from os.path import commonprefix
 from typing import NamedTuple
 
 import regex
@@ -37,10 +36,10 @@ def named_in(space: Space, query: str) -> dict[int, str]:
         for start in range(len(keys))
         for end in range(start + 1, min(start + MOST_NAME_PARTS, len(keys)) + 1)
     }
-    found = sql.rows(
+    found = sql.prepared(
         f"""
         SELECT (SELECT identity_id FROM graph_entityversion WHERE id = version_id), {NAME_KEY_SQL}
-        FROM graph_livename WHERE space_id = %s AND {NAME_KEY_SQL} = ANY(%s) LIMIT 50
+        FROM graph_livename WHERE space_id = %s AND {NAME_KEY_SQL} = ANY(%s::text[]) LIMIT 50
         """,
         [space.pk, list(spans)],
     )
@@ -54,7 +53,7 @@ def named_in(space: Space, query: str) -> dict[int, str]:
 
 
 def neighbours_of(graph: Snapshot, entity_ids: Collection[int], terms: Collection[str]) -> list[Neighbour]:
-    found = sql.rows(
+    found = sql.prepared(
         f"""
         SELECT other, bool_or(%(terms)s::text[] && tsvector_to_array(to_tsvector(
             %(language)s::regconfig, translate(relation_type || ' ' || n.entity_type, '_-', '  ')
@@ -91,7 +90,7 @@ def corrections(space: Space, words: Collection[str]) -> dict[str, str]:
 
 def one_typo_apart(one: str, other: str) -> bool:
     """By a letter that is missing, extra, wrong, or swapped with the next."""
-    at = len(commonprefix([one, other]))
-    one, other = one[at:], other[at:]
+    while one and one[:1] == other[:1]:
+        one, other = one[1:], other[1:]
     swapped = one[1::-1] + one[2:]
     return one != other and (one[1:] in (other, other[1:]) or other[1:] == one or swapped == other)

@@ -45,17 +45,17 @@ def reply(found: Sequence[Found], max_tokens: int | None, notice: str) -> Recall
     for graph in graphs.values():
         entity_ids = dict.fromkeys(hit.observation.entity_id for hit in hits if hit.space == graph.space)
         for relation in _relations_near(graph, list(entity_ids)):
-            if (room := room - relation_tokens(relation)) >= 0:
+            room -= relation_tokens(relation)
+            if room >= 0:
                 relations.append(relation)
     return Recalled(kept, relations, False, not hits or hits[0].score < WEAK_SCORE, notice)
 
 
 def _hits(found: Sequence[Found]) -> list[Hit]:
     ids = [each.ranked.candidate.version_id for each in found]
-    loaded = ObservationVersion.objects.raw(
-        "SELECT * FROM graph_observationversion WHERE id = ANY(%s)", [ids]
-    )
-    versions = {version.pk: version for version in loaded} if ids else {}
+    columns = sql.columns(ObservationVersion, "o")
+    loading = f"SELECT {columns} FROM graph_observationversion o WHERE id = ANY(%s::bigint[])"
+    versions = {version.pk: version for version in sql.instances(ObservationVersion, loading, [ids])}
     hits = []
     for graph, ranked in found:
         if version := versions.get(ranked.candidate.version_id):  # unless it was purged just now
@@ -77,21 +77,15 @@ def _frame_tokens(hit: Hit) -> int:
 
 def _relations_near(graph: Snapshot, entity_ids: list[int]) -> list[RelationVersion]:
     """Those that join two of the entities, then those of the leading ones."""
-    holding = sql.holding("r", graph.sequence)
-    name = f"SELECT name FROM graph_entityversion n WHERE {sql.holding('n', graph.sequence)} AND identity_id"
     conditions = (
-        "source_id = ANY(%(all)s) AND target_id = ANY(%(all)s)",
-        "source_id = ANY(%(leading)s) AND target_id <> ALL(%(all)s)",
+        "source_id = ANY(%(all)s::bigint[]) AND target_id = ANY(%(all)s)",
+        "source_id = ANY(%(leading)s::bigint[]) AND target_id <> ALL(%(all)s)",
         "target_id = ANY(%(leading)s) AND source_id <> ALL(%(all)s)",
     )
+    holding = sql.holding("r", graph.sequence)
     near = " UNION ALL ".join(
-        f"(SELECT * FROM graph_relationversion r WHERE {condition} AND {holding} LIMIT {MOST_RELATIONS})"
-        for condition in conditions
+        f"SELECT * FROM graph_relationversion r WHERE {holding} AND {each}" for each in conditions
     )
-    return list(
-        RelationVersion.objects.raw(
-            f"SELECT *, ({name} = source_id) AS source_name, ({name} = target_id) AS target_name"
-            f" FROM ({near} LIMIT {MOST_RELATIONS}) AS near",
-            {"all": entity_ids, "leading": entity_ids[:LEADING_ENTITIES]},
-        )
+    return graph.relations_in(
+        f"{near} LIMIT {MOST_RELATIONS}", {"all": entity_ids, "leading": entity_ids[:LEADING_ENTITIES]}
     )

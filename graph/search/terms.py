@@ -83,7 +83,7 @@ def word_terms(text: str) -> Terms:
 
 
 def identifiers(text: str) -> list[str]:
-    """The words that stemming and splitting would spoil, such as `err_42`, `src/app.py`, `c++` and `5.5.0`."""
+    """Words that stemming or splitting would spoil, such as `err_42`, `src/app.py`, `c++` and `5.5.0`."""
     compounds = COMPOUND.findall(fold(text))
     return [
         each[-LONGEST_TERM:] for each in compounds if not (each.isalpha() or each.isdigit() or _plain(each))

@@ -32,11 +32,11 @@ class Frequencies:
 
 def look_up(space: Space, words: Sequence[Terms]) -> Frequencies:
     """A stop word has no terms."""
-    found = sql.rows(
+    found = sql.prepared(
         f"""
         WITH uncounted AS MATERIALIZED ({_UNCOUNTED_PASSAGES})
         SELECT position, term,
-            coalesce((SELECT passages FROM graph_termcount c WHERE space_id = %(space)s AND c.term = t.term), 0)
+            coalesce((SELECT passages FROM graph_termcount WHERE space_id = %(space)s AND term = t.term), 0)
             + (SELECT count(*) FROM uncounted WHERE term = ANY(terms))
         FROM json_to_recordset(%(words)s) AS w (position int, words text, verbatim text),
             unnest({TERMS_SQL}) AS t (term)
@@ -65,7 +65,7 @@ def look_up(space: Space, words: Sequence[Terms]) -> Frequencies:
 def name_words_near(space: Space, words: Collection[str]) -> set[str]:
     """Words of entities' names that begin or end as one of these does. One typo leaves either half intact."""
     halves = [(NAME_MARK + word[: len(word) // 2], word[: len(word) // 2 : -1]) for word in words]
-    terms = sql.column(
+    terms = sql.prepared(
         f"""
         SELECT term FROM json_to_recordset(%(halves)s) AS half (head text, tail text), LATERAL (
             (SELECT term FROM graph_termcount WHERE space_id = %(space)s
@@ -79,7 +79,7 @@ def name_words_near(space: Space, words: Collection[str]) -> set[str]:
         """,
         {"space": space.pk, "halves": sql.records(["head", "tail"], halves), "last": "\U0010ffff"},
     )
-    return {term.removeprefix(NAME_MARK) for term in terms}
+    return {term.removeprefix(NAME_MARK) for (term,) in terms}
 
 
 def uncounted_spaces() -> list[int]:

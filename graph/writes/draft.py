@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
-from django.db import connection
-
+from graph import sql
 from graph.access import Actor
 from graph.errors import LooksLikeSecret, SpaceNotFound
 from graph.models import (
@@ -44,8 +43,9 @@ def derived_id(operation_id: UUID, label: object) -> str:
 
 def lock_space(space: Space) -> Space:
     """Wait for the space's other writers, and keep them out until the transaction ends. Rereads its row."""
-    if locked := Space.objects.select_for_update(no_key=True).filter(pk=space.pk).first():
-        return locked
+    locking = f"SELECT {sql.columns(Space, 's')} FROM graph_space s WHERE id = %s FOR NO KEY UPDATE"
+    if locked := sql.instances(Space, locking, [space.pk]):
+        return locked[0]
     raise SpaceNotFound(space.slug)
 
 
@@ -87,13 +87,12 @@ class Draft:
     @cached_property
     def _stamp(self) -> tuple[int, datetime]:
         """The change's place in the space's order. Its time never goes back, even if the clock does."""
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT nextval(%s), greatest(clock_timestamp(), max(applied_at) + interval '1 microsecond')"
-                " FROM graph_change WHERE space_id = %s",
-                [CHANGE_SEQUENCE, self.space.pk],
-            )
-            return cast("tuple[int, datetime]", cursor.fetchone())
+        [(sequence, now)] = sql.rows(
+            "SELECT nextval(%s), greatest(clock_timestamp(), max(applied_at) + interval '1 microsecond')"
+            " FROM graph_change WHERE space_id = %s",
+            [CHANGE_SEQUENCE, self.space.pk],
+        )
+        return sequence, now
 
     def revise(self, version: V, **content: Any) -> V:
         """Put a new version in this one's place, unless it would be the same."""
@@ -127,8 +126,7 @@ class Draft:
         change.status, change.sequence, change.applied_at = Status.APPLIED, self.sequence, self.now
         change.counts, change.proposal = counts or self.counts, None
         change.save()
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_notify(%s, %s)", [CHANGE_CHANNEL, str(self.space.pk)])
+        sql.execute("SELECT pg_notify(%s, %s)", [CHANGE_CHANNEL, str(self.space.pk)])
 
     def _retire(self, model: type[V], versions: Sequence[V]) -> None:
         # A version that this same change made was never visible, so it leaves no history.
@@ -141,10 +139,8 @@ class Draft:
 
     def _make(self, model: type[V], versions: Sequence[V], before: dict[int, V]) -> None:
         new = [version for version in versions if version.identity_id is None]
-        identities = [model.IDENTITY(space=self.space, created_at=self.now) for _ in new]
-        model.IDENTITY._default_manager.bulk_create(identities, ROWS_PER_INSERT)
-        for version, identity in zip(new, identities, strict=True):
-            version.identity_id = identity.pk
+        for version, identity_id in zip(new, self._new_identities(model, len(new)), strict=True):
+            version.identity_id = identity_id
             version.uid = version.uid or derived_id(self.change.uid, f"record {next(self._serial)}")
         for version in versions:
             if (old := before.get(version.identity_id)) and old.made_by_id == self.sequence:
@@ -153,6 +149,16 @@ class Draft:
             if isinstance(version, ObservationVersion):
                 version.key = version.duplicate_key()
         model.objects.bulk_create(versions, ROWS_PER_INSERT)
+
+    def _new_identities(self, model: type[V], count: int) -> list[int]:
+        if not count:
+            return []
+        made = sql.prepared(
+            f"INSERT INTO {model.IDENTITY._meta.db_table} (space_id, created_at)"
+            " SELECT %s, %s FROM generate_series(1, %s::int) RETURNING id",
+            [self.space.pk, self.now, count],
+        )
+        return sorted(identity_id for (identity_id,) in made)
 
     def _count(self, model: type[V], made: Sequence[V], before: dict[int, V]) -> None:
         after = {version.identity_id: version for version in made}

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Max
 
+from graph import sql
 from graph.errors import NotFound, StaleVersion
 from graph.inputs import Edit
 from graph.models import EntityVersion, ObservationVersion, RelationVersion
@@ -54,11 +55,18 @@ def store_observations(draft: Draft, candidates: Sequence[ObservationVersion]) -
     if not candidates:
         return []
     keys = [(candidate.entity_id, candidate.duplicate_key()) for candidate in candidates]
-    entity_ids, digests = map(set, zip(*keys, strict=True))
-    stored = {
-        (version.entity_id, version.key): version
-        for version in draft.graph.observations().filter(entity__in=entity_ids, key__in=digests)
-    }
+    duplicates = sql.instances(
+        ObservationVersion,
+        f"""
+        SELECT {sql.columns(ObservationVersion, "o")}
+        FROM unnest(%s::bigint[], %s::uuid[]) AS new (entity, key), LATERAL (
+            SELECT * FROM graph_observationversion
+            WHERE entity_id = new.entity AND key = new.key AND retired_by_id IS NULL LIMIT 1
+        ) AS o
+        """,
+        [list(column) for column in zip(*keys, strict=True)],
+    )
+    stored = {(version.entity_id, version.key): version for version in duplicates}
     kept = [stored.setdefault(key, candidate) for key, candidate in zip(keys, candidates, strict=True)]
     draft.save(
         make=[candidate for candidate, first in zip(candidates, kept, strict=True) if candidate is first]

@@ -33,6 +33,8 @@ CONFIGURATION = {
     "listen_addresses": "",
     "unix_socket_directories": ".",  # the data folder, which only its owner can enter
     "max_connections": "300",
+    "shared_buffers": "512MB",  # taken only as it is used; search reads 3 KB a note at random
+    "random_page_cost": "1.1",
     # Statements and the details of errors hold memory text.
     "log_min_error_statement": "panic",
     "log_error_verbosity": "terse",

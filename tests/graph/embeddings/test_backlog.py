@@ -86,7 +86,9 @@ def test_a_rename_embeds_the_notes_again(owner, embed):
     writes.edit_entities(owner, edits=[{"id": EntityVersion.objects.get().uid, "name": "bus"}])
 
     assert embed() == 1
-    assert list(Embedding.objects.get(live=True).vector) == pytest.approx(vector_of("bus uses Kafka"), abs=0.001)
+    assert list(Embedding.objects.get(live=True).vector) == pytest.approx(
+        vector_of("bus uses Kafka"), abs=0.001
+    )
 
 
 def test_a_dead_workers_jobs_are_taken_over_when_its_lease_ends(owner):

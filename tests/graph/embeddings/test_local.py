@@ -31,7 +31,10 @@ def folder(default_model, settings, tmp_path, monkeypatch):
 
 
 def test_a_vector_does_not_depend_on_its_batch(default_model):
-    [alone], [_, together] = default_model.passages(["a cat"]), default_model.passages(["dog " * 900, "a cat"])
+    [alone], [_, together] = (
+        default_model.passages(["a cat"]),
+        default_model.passages(["dog " * 900, "a cat"]),
+    )
 
     assert np.array_equal(alone.vector, together.vector)
     assert len(alone.token_bits) == 4 * 48  # two words, and the opening and closing tokens

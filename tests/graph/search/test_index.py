@@ -22,8 +22,8 @@ from graph.models import (
     TermCount,
 )
 from graph.search import vocabulary
-from tests.fixtures import create, store
 from tests.embedding_endpoint import vector_of
+from tests.fixtures import create, store
 
 
 def version(uid):
@@ -87,7 +87,9 @@ def test_similar_notes_are_those_of_the_same_entity_that_say_nearly_the_same(own
     create(owner, "staging", "staging port is 8081", "Is rebuilt from scratch each night", "Owned by Ana")
     create(owner, "production", "staging port is 8080")
     embed()
-    new = [version(store(owner, "staging", text)) for text in ("staging port is 8082", "Gets recreated nightly")]
+    new = [
+        version(store(owner, "staging", text)) for text in ("staging port is 8082", "Gets recreated nightly")
+    ]
     unrelated = version(store(owner, "staging", "Has no real customer data"))
 
     similar = search.similar(owner, [*new, unrelated])
@@ -133,7 +135,9 @@ class TestWithTheVectorIndex:
 
     def nearest(self, actor, **options):
         with CaptureQueriesContext(connection) as queries:
-            hits = search.recall(actor, query="orders backup", mode="meaning", max_tokens=None, **options).hits
+            hits = search.recall(
+                actor, query="orders backup", mode="meaning", max_tokens=None, **options
+            ).hits
         approximate = next(query["sql"] for query in queries if "hnsw" in query["sql"]).partition(";")[2]
         assert "embedding_nearest_" in str(sql.column(f"EXPLAIN {approximate}"))
         return hits

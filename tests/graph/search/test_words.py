@@ -134,7 +134,9 @@ def test_a_space_stems_in_its_own_language(owner, embed, embeddings_off):
 def test_common_words_still_fill_the_results_of_a_large_space(owner, embed, embeddings_off, monkeypatch):
     monkeypatch.setattr("graph.search.retrieval.FEW_PASSAGES", 5)
     monkeypatch.setattr("graph.search.retrieval.POSTINGS", 10)
-    create(owner, "fleet", *(f"Van {number} needs tyres" for number in range(20)), "The zebra crossing is closed")
+    create(
+        owner, "fleet", *(f"Van {number} needs tyres" for number in range(20)), "The zebra crossing is closed"
+    )
     embed()
 
     hits = search.recall(owner, query="zebra van", max_tokens=None).hits
@@ -154,7 +156,11 @@ def test_one_typo_apart(other, expected):
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.lists(st.sampled_from(["word ", "End. ", "\n\n", "備" * 90, "x" * 700, " " * 900]), max_size=30).map("".join))
+@given(
+    st.lists(st.sampled_from(["word ", "End. ", "\n\n", "備" * 90, "x" * 700, " " * 900]), max_size=30).map(
+        "".join
+    )
+)
 def test_passages_are_short_and_lose_nothing_but_space(text):
     passages = list(split(text))
 
