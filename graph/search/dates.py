@@ -1,7 +1,8 @@
-"""The stretches of time that a query names, in English or as ISO dates. Days and weeks are those of UTC."""
+"""The stretches of time that a text names, in English or as ISO dates. Days and weeks are those of UTC."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -27,25 +28,44 @@ TELLS_WHEN = re.compile(
     rf"(?:{'|'.join(WEEKDAYS)})s?|{'|'.join(month for month in MONTHS if month != 'may')}|"
     r"[0-9]{1,2}:[0-9]{2}|(?:19|20)[0-9]{2})\b"
 )
-ISO_DATE = re.compile(r"\b[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
 class Period(NamedTuple):
     start: datetime
     end: datetime  # excluded
 
+    @property
+    def days(self) -> int:
+        return (self.end - self.start).days
 
-def periods_in(query: str, now: datetime) -> list[Period]:
+    def points_to(self, other: "Period") -> bool:
+        """A week points to each of its days. A whole year is too vague for that."""
+        return self.start < other.end and other.start < self.end and self.days <= max(other.days, 7)
+
+
+Reader = Callable[[dict[str, str], datetime], list[Period]]
+
+
+def periods_in(text: str, now: datetime) -> list[Period]:
     today = now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-    rest, found = query.lower(), []
+    found = []
+    for match, read in _mentions(text):
+        with suppress(ValueError, OverflowError):  # such as 31 February
+            found += read(match.groupdict(), today)
+    return found
+
+
+def positions_in(text: str) -> set[int]:
+    """Of the characters that name a time."""
+    return {position for match, _ in _mentions(text) for position in range(*match.span())}
+
+
+def _mentions(text: str) -> Iterator[tuple[re.Match[str], Reader]]:
+    rest = text.lower()
     for pattern, read in _FORMS:
         for match in pattern.finditer(rest):
-            try:
-                found += read(match.groupdict(), today)
-            except (ValueError, OverflowError):  # such as 31 February
-                continue
-        rest = pattern.sub("|", rest)
-    return found
+            yield match, read
+            rest = rest[: match.start()] + "|" * len(match[0]) + rest[match.end() :]
 
 
 def _calendar(parts: dict[str, str], today: datetime) -> list[Period]:
@@ -93,7 +113,7 @@ def _around(day: datetime, unit: str) -> Period:
 
 
 # The most specific form comes first, and takes its words away from the others.
-_FORMS: list[tuple[re.Pattern[str], Callable[[dict[str, str], datetime], list[Period]]]] = [
+_FORMS: list[tuple[re.Pattern[str], Reader]] = [
     (re.compile(rf"(?<![\w-])(?:{pattern})(?![\w-])"), read)
     for pattern, read in (
         (rf"{_YEAR}-(?P<month>[0-9]{{2}})(?:-(?P<day>[0-9]{{2}}))?", _calendar),

@@ -14,6 +14,7 @@ from graph.search.terms import IDENTIFIER_MARK, WORD, Terms, correctable, fold, 
 MOST_WORDS = 128
 MOST_TERMS = 48
 MOST_CORRECTIONS = 4
+MOST_PERIODS = 20
 
 
 class Word(NamedTuple):
@@ -70,7 +71,9 @@ def read(graph: Snapshot, query: str, now: datetime, meaning: Meaning | None) ->
     in_names = {word for said in naming.values() for word in said}
     others = [term for word, terms in content.items() if word not in in_names for term in terms]
     neighbours = names.neighbours_of(graph, entity_ids, others) if entity_ids else []
-    return Question(query, words, exact, passages, entity_ids, neighbours, dates.periods_in(query, now))
+    return Question(
+        query, words, exact, passages, entity_ids, neighbours, dates.periods_in(query, now)[:MOST_PERIODS]
+    )
 
 
 def _look_up(graph: Snapshot, query: str) -> tuple[int, list[Word], dict[str, int]]:

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from graph.search.candidates import Candidate
-from graph.search.signals import Evidence, Signals, measure
+from graph.search.signals import DAY_SECONDS, Evidence, Signals, measure
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 WEIGHTS: dict[str, dict[str, float]] = json.loads(WEIGHTS_FILE.read_text())
@@ -83,7 +83,7 @@ def _weighed(evidence: Evidence, meaning_weight: float | None) -> Signals:
 
 def _policy(evidence: Evidence, meaning_weight: float | None) -> Signals:
     candidates, question = evidence.candidates, evidence.question
-    days = np.array([each.observed_at.timestamp() for each in candidates]) / 86400
+    days = np.array([each.observed_at.timestamp() for each in candidates]) / DAY_SECONDS
     reads = np.array([each.reads for each in candidates])
     shares: Signals = {
         "newer": NEWER / (1 + (days.max() - days) / NEWER_DAYS),

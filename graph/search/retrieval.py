@@ -15,7 +15,6 @@ FROM_POOLS = 20  # of the named entities' notes, of their neighbours', and of a 
 POSTINGS = 1500
 POOL = 600
 NEWEST_WAITING = 8
-MOST_PERIODS = 20
 # What it costs to pass over a row in an HNSW index, in rows of an exact scan.
 INDEX_ROW_COST = 20
 VECTOR_ROUNDS = 3
@@ -63,8 +62,8 @@ class Retrieval:
             "common": common[:2],
             "named": question.named,
             "neighbours": [neighbour.entity_id for neighbour in question.neighbours],
-            "starts": [period.start for period in question.periods[:MOST_PERIODS]],
-            "ends": [period.end for period in question.periods[:MOST_PERIODS]],
+            "starts": [period.start for period in question.periods],
+            "ends": [period.end for period in question.periods],
             "model": self.meaning and self.meaning.model.id,
             "vector": self.meaning and self.meaning.of(question.text).literal,
         }

@@ -13,7 +13,8 @@ from graph.search import dates
 from graph.search.candidates import Candidate
 from graph.search.question import Question
 
-Signals = dict[str, NDArray[np.floating]]
+Values = NDArray[np.floating]  # one for each candidate
+Signals = dict[str, Values]
 
 STOP_WORD_WEIGHT = 0.2
 # How much of a query word's match a note takes over from the one so many places before it.
@@ -22,6 +23,8 @@ GROUP_MEMBERS = 5
 CROWD = 50
 TYPICAL_TERMS = 16
 DAYS_AFTER, DAYS_BEFORE = 7, 1.5  # how fast a note's link with a period fades
+LONG_PERIOD_SHARE = 0.4
+DAY_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -111,13 +114,17 @@ def _tokens(evidence: Evidence, vectors: QueryVectors, context: _Context) -> Sig
     if tokens is None or not bits:
         return {}
     weights = np.zeros(len(tokens), np.float32)
+    # To the model all dates are alike, so they are left to the `date` signal.
+    dated = dates.positions_in(question.text) if question.periods else set()
     for word, span in zip(question.words, vectors.word_tokens, strict=True):
         rarity = max(
             (question.rarity(count) ** 0.7 for count in word.terms.values()), default=STOP_WORD_WEIGHT
         )
-        weights[span] = rarity / math.sqrt(len(weights[span]) or 1)
+        weights[span] = (STOP_WORD_WEIGHT if word.start in dated else rarity) / math.sqrt(
+            len(weights[span]) or 1
+        )
     if not weights.any():  # only symbols
-        weights[1:-1] = 1
+        weights[:] = 1
     matches, floor = (
         np.zeros((len(tokens), len(evidence.candidates)), np.float32),
         vectors.unrelated_token_match,
@@ -157,20 +164,25 @@ def _graph(question: Question, candidates: Sequence[Candidate]) -> Signals:
 
 
 def _time(question: Question, candidates: Sequence[Candidate]) -> Signals:
-    signals: Signals = {}
-    if dates.ASKS_WHEN.search(question.text):
-        signals["tells when"] = np.array(
-            [float(bool(dates.TELLS_WHEN.search(c.text.lower()))) for c in candidates]
-        )
+    asks_when = dates.ASKS_WHEN.search(question.text)
+    if not (asks_when or question.periods):
+        return {}
+    tells_when = [bool(dates.TELLS_WHEN.search(each.text.lower())) for each in candidates]
+    signals: Signals = {"tells when": np.array(tells_when, float)} if asks_when else {}
     if question.periods:
-        days = np.array([candidate.observed_at.timestamp() for candidate in candidates]) / 86400
-        mentioned = [dates.ISO_DATE.findall(candidate.text) for candidate in candidates]
-        closeness = []
-        for start, end in question.periods:
-            late, early = days - end.timestamp() / 86400, start.timestamp() / 86400 - days
-            observed = np.exp(-late.clip(0) / DAYS_AFTER - early.clip(0) / DAYS_BEFORE)
-            first, after = start.date().isoformat(), end.date().isoformat()
-            told = [any(first <= day < after for day in each) for each in mentioned]
-            closeness.append(np.maximum(observed, told) * (1 if (end - start).days <= 31 else 0.4))
-        signals["date"] = np.max(closeness, axis=0)
+        # A note's own "last week" counts from when it was observed.
+        told = [
+            dates.periods_in(each.text, each.observed_at) if tells else []
+            for each, tells in zip(candidates, tells_when, strict=True)
+        ]
+        observed = np.array([each.observed_at.timestamp() for each in candidates])
+        signals["date"] = np.max([_closeness(period, observed, told) for period in question.periods], axis=0)
     return signals
+
+
+def _closeness(period: dates.Period, observed: Values, told: Sequence[list[dates.Period]]) -> Values:
+    late, early = observed - period.end.timestamp(), period.start.timestamp() - observed
+    fading = np.exp(-(late.clip(0) / DAYS_AFTER + early.clip(0) / DAYS_BEFORE) / DAY_SECONDS)
+    named = [any(each.points_to(period) for each in periods) for periods in told]
+    closeness: Values = np.maximum(fading, named) * (1 if period.days <= 31 else LONG_PERIOD_SHARE)
+    return closeness

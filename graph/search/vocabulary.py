@@ -12,11 +12,12 @@ from graph import sql
 from graph.models import Space, Tally, TermCount
 from graph.search.terms import NAME_MARK, TERMS_SQL, Terms
 
+# Written so that only `passage_by_space` can serve it. The index of `made_by` has every space's later rows.
 _UNCOUNTED_PASSAGES = """
     SELECT terms FROM graph_passage
-    WHERE space_id = %(space)s
-        AND made_by_id > coalesce((SELECT sequence FROM graph_tally WHERE space_id = %(space)s), 0)
-    ORDER BY made_by_id DESC LIMIT 1000
+    WHERE space_id <= %(space)s AND (space_id, made_by_id)
+        > (%(space)s, coalesce((SELECT sequence FROM graph_tally WHERE space_id = %(space)s), 0))
+    ORDER BY space_id DESC, made_by_id DESC LIMIT 1000
 """
 _LAST_CHANGE = """
     SELECT sequence FROM graph_change WHERE space_id = s.id AND applied_at IS NOT NULL

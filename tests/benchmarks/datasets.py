@@ -12,6 +12,7 @@ from graph.search import vocabulary
 from tests.benchmarks.graphs import DATA, TEAM_MEMORY, read_lines
 
 LOCOMO_KINDS = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}  # the fifth has no answers
+STRAYS_PER_MEMORY = 40
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,12 @@ def load_all(locomo_file):
         vocabulary.count_terms(memory.actor.space.pk)
     embeddings.embed_waiting()
     return memories
+
+
+def strays_for(memory, memories):
+    """Some of the other data sets' questions, about which this memory knows nothing."""
+    others = [each for other in memories if other.dataset != memory.dataset for each in other.questions]
+    return [Question(each.text, "stray", set()) for each in others[:: len(others) // STRAYS_PER_MEMORY]]
 
 
 def _graph(name, path):

@@ -26,7 +26,6 @@ SETS = {
 FOLDS = 5
 RIDGE = 0.002
 TEAM_QUESTION_WEIGHT = 3  # LoCoMo has five times as many
-STRAYS_PER_MEMORY = 40
 WEAK_STRAYS = 0.9
 CALIBRATED_RANKS = 10
 
@@ -53,13 +52,11 @@ def collect(memories, meaning_weight):
     from graph.search.meaning import Meaning
     from graph.search.scope import Scope
     from graph.search.signals import measure
-    from tests.benchmarks.datasets import Question
+    from tests.benchmarks.datasets import strays_for
 
     for number, memory in enumerate(memories):
-        others = [each for other in memories if other.dataset != memory.dataset for each in other.questions]
-        strays = [Question(each.text, "stray", set()) for each in others[:: len(others) // STRAYS_PER_MEMORY]]
         scope = Scope.of(Snapshot(memory.actor.space), ["fact"], Q())
-        for position, question in enumerate(memory.questions + strays):
+        for position, question in enumerate(memory.questions + strays_for(memory, memories)):
             evidence = gather(
                 scope, question.text, 10, None if meaning_weight == 0 else Meaning(), meaning_weight
             )

@@ -15,7 +15,7 @@ from graph.embeddings import backlog
 from graph.embeddings.spec import ModelUnavailable, Spec
 from graph.search import vocabulary
 
-MOST_THREADS = 4
+THREADS = min(os.cpu_count() or 1, 4)
 
 
 class Command(BaseCommand):
@@ -61,10 +61,9 @@ def _on_all_cores(report: Callable[[int], None]) -> None:
         finally:
             connection.close()
 
-    threads = min(os.cpu_count() or 1, MOST_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         try:
-            for future in [pool.submit(work) for _ in range(threads)]:
+            for future in [pool.submit(work) for _ in range(THREADS)]:
                 future.result()
         finally:
             stopping.set()
