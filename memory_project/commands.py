@@ -1,8 +1,11 @@
 """Runs a management command, on a database that is ready for it."""
 
+import atexit
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -16,10 +19,35 @@ UNPREPARED_COMMANDS = {
     *("check", "collectstatic", "diffsettings", "findstatic", "spectacular"),
     *("makemigrations", "showmigrations", "sqlmigrate", "squashmigrations"),
 }
+SERVERS = {"runmcp", "serve"}
 OUR_APPS = {"api", "graph", "mcp_server", "memory_project"}
 
 
 def run(name: str, arguments: list[str]) -> None:
+    with _without_teardown() if name in SERVERS else nullcontext():
+        _run(name, arguments)
+
+
+@contextmanager
+def _without_teardown() -> Iterator[None]:
+    """End after the other exit handlers. Python's teardown aborts the process if a thread is in the model."""
+    status = 1
+
+    @atexit.register
+    def leave() -> None:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)
+
+    try:
+        yield
+        status = 0
+    except SystemExit as ending:
+        status = ending.code if isinstance(ending.code, int) else int(ending.code is not None)
+        raise
+
+
+def _run(name: str, arguments: list[str]) -> None:
     signal.signal(signal.SIGTERM, _exit_cleanly)
     signal.signal(signal.SIGHUP, _exit_cleanly)
     # A client waits for `runmcp` to start, so it loads none of the web's apps.

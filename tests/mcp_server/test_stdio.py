@@ -1,6 +1,7 @@
 """`runmcp` as a process, spoken to in raw bytes."""
 
 import json
+import socket
 import subprocess
 
 import pytest
@@ -93,6 +94,15 @@ def test_the_handshake_and_the_tool_list_wait_for_no_database(new_installation):
     assert replies[0]["result"]["serverInfo"]["version"] == __version__
     assert "Search first" in replies[0]["result"]["instructions"]
     assert len(replies[1]["result"]["tools"]) == 5
+
+
+def test_a_model_that_never_loads_holds_up_neither_the_tool_list_nor_a_write(commonplace, connect, owner):
+    with socket.create_server(("127.0.0.1", 0)) as silent:  # accepts connections, and never answers
+        endpoint = f"http://127.0.0.1:{silent.getsockname()[1]}/v1"
+        client = connect(commonplace.stdio(MEMORY_EMBEDDING_URL=endpoint, MEMORY_EMBEDDING_MODEL="slow"))
+        assert len(client.tools()) == 14
+        assert client.call("remember", memories=[{"text": "in Go"}])["memories"][0]["status"] == "stored"
+        client.close()
 
 
 @pytest.mark.parametrize(
