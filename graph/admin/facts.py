@@ -14,6 +14,7 @@ from graph.admin.fields import DayField, EntityNameField, LineField, ListField, 
 from graph.admin.pages import SpacePage, cleaned
 from graph.admin.paging import Paged, paged
 from graph.errors import InvalidInput
+from graph.inputs import Edit
 from graph.models import Kind, ObservationVersion, ReadCount, Role
 from graph.reads.browse import find_facts
 from graph.reads.diffs import diffs_by_change, latest_names
@@ -91,7 +92,9 @@ class Facts(SpacePage):
         self._edit("Pinned", pinned=True)
 
     def on_move(self) -> None:
-        self._edit("Moved", entity=self._input("entity"))
+        if not (entity := self._input("entity")):
+            raise InvalidInput("Name the entity to move them to.")
+        self._edit("Moved", entity=entity)
 
     def on_schedule(self) -> None:
         self._edit("Set the review date of", review_by=self._input("review_by"))
@@ -116,7 +119,9 @@ class Facts(SpacePage):
     def _ticked(self) -> list[Any]:
         self.actor.require(Role.WRITER)
         ticked = (value.partition(":") for value in self.request.POST.getlist("fact"))
-        if targets := [{"id": uid, "version": version} for version, _, uid in ticked]:
+        if targets := [
+            dict(Edit.model_validate({"id": uid, "version": number})) for number, _, uid in ticked
+        ]:
             return targets
         raise InvalidInput("Tick the facts first.")
 

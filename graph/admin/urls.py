@@ -1,7 +1,8 @@
 from collections.abc import Callable
 
 from django.http import HttpResponse
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, register_converter
+from django.urls.converters import PathConverter
 
 from graph.admin import (
     activity,
@@ -21,6 +22,13 @@ from graph.admin.site import site
 from graph.admin.team import accounts, members, people, spaces, tokens
 
 
+class RecordId(PathConverter):
+    regex = r"[\s\S]+"  # an imported id may be any text
+
+
+register_converter(RecordId, "record")
+
+
 def page(route: str, view: type[Page], name: str) -> URLPattern:
     guarded: Callable[..., HttpResponse] = site.admin_view(view.as_view())
     return path(route, guarded, name=name)
@@ -38,17 +46,17 @@ urlpatterns = [
     space_page("entity-names/", entities.EntityNames, "entity_names"),
     space_page("entity-named/", entities.EntityNamed, "entity_named"),
     space_page("new-entity/", entities.NewEntity, "new_entity"),
-    # An imported id may hold slashes, so the longer routes come first.
-    space_page("entities/<path:id>/relations/", relations.EntityRelations, "entity_relations"),
-    space_page("entities/<path:id>/timeline/", entities.EntityTimeline, "entity_timeline"),
-    space_page("entities/<path:id>/edit/", entities.EditEntity, "edit_entity"),
-    space_page("entities/<path:id>/merge/", suggestions.Merge, "merge"),
-    space_page("entities/<path:id>/purge/", purge.PurgeEntity, "purge_entity"),
-    space_page("entities/<path:id>/", entities.EntityFacts, "entity"),
-    space_page("relations/<path:id>/", relations.EditRelation, "edit_relation"),
+    # An id may hold slashes, so the longer routes come first.
+    space_page("entities/<record:id>/relations/", relations.EntityRelations, "entity_relations"),
+    space_page("entities/<record:id>/timeline/", entities.EntityTimeline, "entity_timeline"),
+    space_page("entities/<record:id>/edit/", entities.EditEntity, "edit_entity"),
+    space_page("entities/<record:id>/merge/", suggestions.Merge, "merge"),
+    space_page("entities/<record:id>/purge/", purge.PurgeEntity, "purge_entity"),
+    space_page("entities/<record:id>/", entities.EntityFacts, "entity"),
+    space_page("relations/<record:id>/", relations.EditRelation, "edit_relation"),
     space_page("facts/", facts.Facts, "facts"),
-    space_page("facts/<path:id>/purge/", purge.PurgeFact, "purge_fact"),
-    space_page("facts/<path:id>/", facts.Fact, "fact"),
+    space_page("facts/<record:id>/purge/", purge.PurgeFact, "purge_fact"),
+    space_page("facts/<record:id>/", facts.Fact, "fact"),
     space_page("graph/", graph_page.Graph, "graph"),
     space_page("graph/data/", graph_page.GraphData, "graph_data"),
     space_page("graph/entity/", graph_page.GraphEntity, "graph_entity"),

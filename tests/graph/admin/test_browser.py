@@ -151,6 +151,7 @@ def test_the_graph_is_searched_expanded_filtered_moved_and_dated(browse, writer,
     expect(counts).to_contain_text("3 of 3 entities")
 
     start, frame = shop.bounding_box(), page.locator("#graph").bounding_box()
+    assert abs(page.locator(".names").get_by_text("shop").bounding_box()["y"] - start["y"]) < 50
     page.mouse.move(frame["x"] + 10, frame["y"] + 10)
     page.mouse.down()
     page.mouse.move(frame["x"] + 50, frame["y"] + 10)

@@ -7,6 +7,7 @@ import { Occupancy } from "./occupancy.js";
 const GLIDE_MS = 450;
 const LABEL_CHARACTERS = 22;
 const LEADING_LABELS = 8;
+const MOST_ARROWS = 300;
 const MOST_LINK_LABELS = 30;
 
 export class Drawing {
@@ -22,7 +23,10 @@ export class Drawing {
     Object.assign(this, { svg, colourOf, onPick });
     this.camera = new Camera(svg, () => this.paint());
     svg.addEventListener("click", ({ target }) => target === svg && !this.camera.dragged && onPick(null));
-    new ResizeObserver(() => this.paint()).observe(svg);
+    new ResizeObserver(() => {
+      this.#width = svg.clientWidth;
+      this.paint();
+    }).observe(svg);
   }
 
   /** Nodes that stay keep their elements and roughly their places. */
@@ -32,6 +36,7 @@ export class Drawing {
     for (const [id, node] of before) if (!this.nodes.has(id)) [node.element, node.label].forEach((each) => each.remove());
     this.links = this.#links(relations);
     this.svg.querySelector(".links").replaceChildren(...this.links.map((link) => link.element));
+    this.svg.classList.toggle("sparse", this.links.length <= MOST_ARROWS);
 
     const nodes = [...this.nodes.values()];
     const changed = nodes.some((node) => node.x === undefined) || nodes.length !== before.size;
@@ -70,7 +75,6 @@ export class Drawing {
   }
 
   paint() {
-    this.#width = this.svg.clientWidth; // Read first: after the writes below it would force a layout.
     const scale = Math.max(0.55, Math.min(Math.sqrt(this.camera.zoom), 1.3));
     for (const node of this.nodes.values()) {
       node.screen = { ...this.camera.toScreen(node.at), radius: node.radius * scale };

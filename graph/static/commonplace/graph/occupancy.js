@@ -26,11 +26,11 @@ export class Occupancy {
     return true;
   }
 
-  /** Takes the room below, above, right or left of a circle. Returns the offset from its centre. */
+  /** Takes the room below, above, right or left of a circle. Returns the middle of that room. */
   beside({ x, y, radius }, text, options) {
     const down = radius + GAP + LINE_HEIGHT / 2;
     const across = radius + 2 * GAP + (text.length * CHARACTER_WIDTH) / 2;
-    const offsets = [{ x: 0, y: down }, { x: 0, y: -down }, { x: across, y: 0 }, { x: -across, y: 0 }];
-    return offsets.find((offset) => this.claim({ x: x + offset.x, y: y + offset.y }, text, options));
+    const spots = [{ x, y: y + down }, { x, y: y - down }, { x: x + across, y }, { x: x - across, y }];
+    return spots.find((spot) => this.claim(spot, text, options));
   }
 }

@@ -96,7 +96,7 @@ async function showDetails() {
 function showCounts(map) {
   const of = (shown, total) => `${shown.toLocaleString("en")} of ${total.toLocaleString("en")}`;
   const entities = map.entities.filter((entity) => !entity.placeholder).length;
-  const advice = map.full ? "No more fit: search, or start from one entity." : "Click an entity to expand it.";
+  const advice = map.full ? "No more will fit." : "Click one to expand it.";
   byId("counts").textContent =
     `Showing ${of(entities, map.total_entities)} entities and ${of(map.relations.length, map.total_relations)} relations. ${advice}`;
   byId("nothing").hidden = map.entities.length > 0;
