@@ -16,6 +16,12 @@ from graph.team.tokens import TOKEN_PREFIX
 RUN_HEADER = "X-Memory-Run"
 
 
+class TooManyCalls(Throttled):
+    def __init__(self, error: RateLimited) -> None:
+        super().__init__(detail=error.message)
+        self.wait = error.retry_after  # passed to the parent, it would be worded a second time
+
+
 class BearerAuthentication(BaseAuthentication):
     """List it before session authentication, so that a request with no credential gets 401."""
 
@@ -28,9 +34,7 @@ class BearerAuthentication(BaseAuthentication):
         except Unauthenticated as error:
             raise AuthenticationFailed(error.message) from None
         except RateLimited as error:
-            throttled = Throttled(detail=error.message)
-            throttled.wait = error.retry_after  # passed as an argument, it would be worded a second time
-            raise throttled from None
+            raise TooManyCalls(error) from None
         return token.user, token
 
     def secret(self, request: Request) -> str | None:

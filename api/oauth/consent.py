@@ -88,7 +88,7 @@ class Consent(LoginRequiredMixin, OAuthLibMixin, View):  # type: ignore[misc]
         answered = self.request.method == "POST"
         if answered and self.request.POST.get("action") != "allow":
             raise AccessDeniedError(request=oauth_request)
-        form = ConsentForm(self.request.user, self.request.POST if answered else None)
+        form = ConsentForm(cast(User, self.request.user), self.request.POST if answered else None)
         if not form.is_valid():
             app = _describe(oauth_request.client, asked["redirect_uri"])
             return doorway(self.request, "consent", title="Connect an app", form=form, **app)

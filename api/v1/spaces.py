@@ -21,11 +21,11 @@ from api.v1.replies import Reply
 from api.v1.writing import PurgeReceipt, purge
 from graph import models, team
 from graph.access import role_in
+from graph.curation.review import require_trusted_curator
 from graph.errors import NotFound, StaleVersion
 from graph.inputs import Input
 from graph.limits import Batch, FilledName, Name
 from graph.models import Role
-from graph.team.rules import require_manager
 from graph.team.spaces import SpaceSettings
 from graph.writes.draft import lock_space
 
@@ -179,7 +179,7 @@ class MemberViewSet(SettingsViewSet):
     @endpoint(Members)
     def bulk_edit(self, body: MemberEdits) -> Response:
         """Add many users, or change their roles: all of them, or none."""
-        require_manager(self.actor)
+        require_trusted_curator(self.actor)
         with transaction.atomic():
             members = [team.set_member(self.actor, **arguments_in(item)) for item in body.items]
         return Response(Members({"results": members}).data)

@@ -3,13 +3,14 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from graph.access import Actor
+from graph.curation.review import require_trusted_curator
 from graph.errors import Conflict, InvalidInput, NotFound
 from graph.limits import FilledName
 from graph.models import Membership, Role, Space
 from graph.reads.checked import checked
-from graph.team.rules import is_owner, require_manager
-from graph.team.spaces import locked
+from graph.team.rules import is_owner
 from graph.team.tokens import revoke_all
+from graph.writes.draft import lock_space
 
 
 def members(actor: Actor) -> QuerySet[Membership]:
@@ -24,7 +25,7 @@ def members(actor: Actor) -> QuerySet[Membership]:
 @checked
 def set_member(actor: Actor, *, username: FilledName, role: Role) -> Membership:
     """Add an existing user to the actor's space, or change their role."""
-    require_manager(actor)
+    require_trusted_curator(actor)
     refuse_private(actor.space)
     user = User.objects.filter(username=username, is_active=True).first()
     if user is None:
@@ -39,7 +40,7 @@ def set_member(actor: Actor, *, username: FilledName, role: Role) -> Membership:
 def remove_member(actor: Actor, *, username: FilledName) -> None:
     """Also revokes their tokens that are at home here. Anyone may leave, in person."""
     if actor.token or username != actor.user.username:
-        require_manager(actor)
+        require_trusted_curator(actor)
     membership = members(actor).filter(user__username=username).first()
     if membership is None:
         raise NotFound(f"{username!r} is not a member of {actor.space.slug!r}.")
@@ -56,7 +57,7 @@ def refuse_private(space: Space) -> None:
 
 def _keep_a_curator(actor: Actor, leaving: User) -> None:
     """Owners curate every shared space, so one of them may remove its last curator."""
-    locked(actor.space)  # two may leave at once
+    lock_space(actor.space)  # two may leave at once
     curators = members(actor).filter(role=Role.CURATOR, user__is_active=True).values_list("user", flat=True)
     if list(curators) == [leaving.pk] and not is_owner(actor):
         raise Conflict(

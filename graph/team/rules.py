@@ -2,14 +2,6 @@
 
 from graph.access import Actor
 from graph.errors import Forbidden
-from graph.models import Role
-
-
-def require_manager(actor: Actor) -> None:
-    """Settings and members never wait for review, so a token whose writes do may not change them."""
-    actor.require(Role.CURATOR)
-    if actor.token and actor.token.needs_review:
-        raise Forbidden("This token's writes are reviewed, so it cannot manage spaces or members.")
 
 
 def require_person(actor: Actor, doing: str) -> None:

@@ -8,11 +8,13 @@ from pydantic import Field
 
 from graph import curation, search
 from graph.access import Actor, actor_for, check_slug, spaces_of
-from graph.errors import Conflict, Forbidden, InvalidInput, SpaceNotFound, translating_errors
+from graph.curation.review import require_trusted_curator
+from graph.errors import Conflict, Forbidden, InvalidInput, translating_errors
 from graph.inputs import Input
 from graph.limits import Name, Reason
 from graph.models import DEFAULT_SPACE, Entity, Membership, Role, SecretPolicy, Space
-from graph.team.rules import require_manager, require_person
+from graph.team.rules import require_person
+from graph.writes.draft import lock_space
 
 PRIVATE_PREFIX = "private-"
 
@@ -31,7 +33,7 @@ class SpaceSettings(Input):
 def create_space(actor: Actor, *, slug: str, **settings: Any) -> Space:
     """Any person may, and so may a curator's token that is not kept to its home. They become its curator."""
     if actor.token:
-        require_manager(actor)
+        require_trusted_curator(actor)
         if actor.token.home_only:
             raise Forbidden("This token is kept to its home space, so it cannot create another.")
     check_slug(slug)
@@ -47,10 +49,10 @@ def create_space(actor: Actor, *, slug: str, **settings: Any) -> Space:
 
 def update_space(actor: Actor, **settings: Any) -> Space:
     """Takes the fields of `SpaceSettings`. A slug never changes, since clients' configurations hold it."""
-    require_manager(actor)
+    require_trusted_curator(actor)
     with translating_errors(), transaction.atomic():
         given = SpaceSettings.model_validate(settings).model_dump(exclude_unset=True)
-        space = locked(actor.space)
+        space = lock_space(actor.space)
         language = given.pop("language", space.language)
         if _lifts_review(space, given):
             require_person(actor, "turn off the review of agents' writes")
@@ -62,11 +64,11 @@ def update_space(actor: Actor, **settings: Any) -> Space:
 
 def delete_space(actor: Actor) -> None:
     """With its members and tokens. It must have been purged, so that no slip here loses a memory."""
-    require_manager(actor)
+    require_trusted_curator(actor)
     if actor.space.private_to_id:
         raise InvalidInput("A private space cannot be deleted. Purge it to empty it.")
     with translating_errors(), transaction.atomic():
-        space = locked(actor.space)
+        space = lock_space(actor.space)
         if (
             Entity.objects.filter(space=space).exists()
             or space.changes.filter(proposal__isnull=False).exists()
@@ -93,13 +95,6 @@ def first_space(user: User) -> Space:
     """Where a person starts: the default space, else another that they share, else their own."""
     shared = spaces_of(user).filter(private_to=None)
     return shared.filter(slug=DEFAULT_SPACE).first() or shared.first() or ensure_private_space(user)
-
-
-def locked(space: Space) -> Space:
-    """The space as it is now. Its writes, and other changes to it, wait until the transaction ends."""
-    if current := Space.objects.select_for_update(no_key=True).filter(pk=space.pk).first():
-        return current
-    raise SpaceNotFound(space.slug)
 
 
 def _lifts_review(space: Space, given: dict[str, Any]) -> bool:

@@ -13,7 +13,7 @@ from graph.errors import InvalidInput, NotFound, SpaceNotFound
 from graph.limits import FilledName, Moment
 from graph.models import Role, Token
 from graph.reads.checked import checked
-from graph.team.rules import is_owner, require_owner, require_person
+from graph.team.rules import require_owner, require_person
 
 TOKEN_PREFIX = "cmpl_"  # noqa: S105  lets people and scanners recognise one
 
@@ -73,7 +73,7 @@ def visible_tokens(actor: Actor) -> QuerySet[Token]:
         return tokens.filter(pk=actor.token.pk)
     if actor.local:
         return tokens
-    curated = actor.spaces() if is_owner(actor) else actor.spaces().filter(role=Role.CURATOR)
+    curated = actor.spaces().filter(Q(role=Role.CURATOR))
     return tokens.filter(Q(user=actor.user) | Q(space__in=curated.values("pk")))
 
 

@@ -1,0 +1,36 @@
+from tests.access.walk.calls import WRITER, curate, public, read, write
+
+ADDITION = {"user_id": "ann", "messages": [{"content": "Prefers tea"}]}
+QUESTION = {"user_id": "ann", "query": "ledger"}
+
+
+def one_memory(path):
+    return [read(path), write("PUT", path, {"text": "Prefers coffee"}), write("DELETE", path)]
+
+
+def routes(root):
+    return [
+        public("GET", f"{root}/health", 200),
+        read(f"{root}/memories?user_id=ann"),
+        write("POST", f"{root}/memories", ADDITION),
+        write("DELETE", f"{root}/memories?user_id=ann"),
+        *one_memory(root + "/memories/{memory}"),
+        read(root + "/memories/{memory}/history"),
+        read(f"{root}/search", QUESTION, method="POST"),
+        curate("POST", f"{root}/reset"),
+        read(f"{root}/configure", {}, method="POST", shows="Nothing was changed"),
+        read(f"{root}/v1/memories/?user_id=ann"),
+        write("POST", f"{root}/v1/memories/", ADDITION),
+        read(f"{root}/v1/memories/ann"),
+        *one_memory(root + "/v1/memories/{memory}"),
+        read(f"{root}/v1/memories/search", QUESTION, method="POST"),
+        # Here `search` is taken for an id.
+        read(f"{root}/v1/memories/search", shows="[]"),
+        read(
+            f"{root}/v1/memories/search", {"text": "x"}, method="PUT", needs=WRITER, statuses=(404,), shows=""
+        ),
+        read(f"{root}/v1/memories/search", method="DELETE", needs=WRITER, statuses=(404,), shows=""),
+    ]
+
+
+CALLS = [*routes("/mem0"), *routes("/mem0/t/{secret}"), public("GET", "/mem0/nothing", 404)]

@@ -1,0 +1,77 @@
+from tests.access.walk.calls import CURATOR, curate, public, read, write
+from tests.access.walk.scene import FOR_CURATORS
+
+SPACE = "/api/v1/spaces/{space}"
+ENTITY = {"name": "billing", "entity_type": "service"}
+FACT = {"entity": "ledger", "text": "Is written in Go"}
+RELATION = {"from": "ledger", "to": "Ledger", "relation_type": "replaces"}
+
+
+def records(noun, uid, new, edit):
+    rows = f"{SPACE}/{noun}"
+    return [
+        read(f"{rows}/"),
+        read(f"{rows}/?as_of=2999-01-01T00:00:00Z"),
+        read(f"{rows}/{uid}/"),
+        read(f"{rows}/{uid}/history/"),
+        write("POST", f"{rows}/", new),
+        write("PATCH", f"{rows}/{uid}/", edit),
+        write("DELETE", f"{rows}/{uid}/"),
+        write("POST", f"{rows}/bulk-create/", {"items": [new]}),
+        write("POST", f"{rows}/bulk-edit/", {"items": [{"id": uid, **edit}]}),
+        write("POST", f"{rows}/bulk-delete/", {"items": [{"id": uid}]}),
+    ]
+
+
+CALLS = [
+    public("GET", "/api/docs/", 200),
+    public("GET", "/api/schema/", 200),
+    public("GET", "/api/v1/nothing/", 404),
+    # Spaces and members
+    read("/api/v1/spaces/", shows="default"),
+    curate("POST", "/api/v1/spaces/", {"slug": "new"}),
+    read(f"{SPACE}/", shows="default"),
+    curate("PATCH", f"{SPACE}/", {"half_life_days": 7}),
+    read(f"{SPACE}/", method="DELETE", needs=CURATOR, statuses=(409,), shows="Purge it first"),
+    curate("POST", f"{SPACE}/purge/", {"confirm": "{space}"}),
+    read(f"{SPACE}/members/", shows="petra"),
+    read(f"{SPACE}/members/cyrus/", shows="curator"),
+    curate("POST", f"{SPACE}/members/", {"username": "newcomer", "role": "curator"}),
+    curate("PATCH", f"{SPACE}/members/cyrus/", {"role": "reader"}),
+    curate("DELETE", f"{SPACE}/members/cyrus/"),
+    curate("POST", f"{SPACE}/members/bulk-edit/", {"items": [{"username": "cyrus", "role": "reader"}]}),
+    # The graph
+    *records("entities", "{entity}", ENTITY, {"entity_type": "database"}),
+    *records("observations", "{fact}", FACT, {"text": "Retries twice"}),
+    *records("relations", "{relation}", RELATION, {"strength": 0.1}),
+    read(SPACE + "/entities/{entity}/timeline/"),
+    curate("POST", f"{SPACE}/entities/merge/", {"keep": "{entity}", "drop": "{twin}"}),
+    curate("POST", SPACE + "/entities/{entity}/purge/", {"confirm": "{entity}"}),
+    curate("POST", SPACE + "/observations/{fact}/purge/", {"confirm": "{fact}"}),
+    write("POST", f"{SPACE}/remember/", {"memories": [{**FACT, "replaces": "{fact}"}]}),
+    write("POST", f"{SPACE}/forget/", {"ids": ["{fact}"]}),
+    read(f"{SPACE}/recall/?query=ledger&spaces=*"),
+    read(f"{SPACE}/recall/", {"query": "ledger", "spaces": ["default"]}, method="POST"),
+    read(f"{SPACE}/briefing/?spaces=*"),
+    read(f"{SPACE}/explore/?entity=ledger&depth=3"),
+    read(f"{SPACE}/graph/"),
+    read(f"{SPACE}/dashboard/", shows="petra"),
+    # History and curation
+    read(f"{SPACE}/changes/", shows="petra"),
+    read(SPACE + "/changes/{change}/"),
+    read(SPACE + "/changes/{pending}/", needs=CURATOR, shows=FOR_CURATORS, refusal=404),
+    read(f"{SPACE}/review/", needs=CURATOR, shows=FOR_CURATORS),
+    read(f"{SPACE}/missed-queries/", needs=CURATOR, shows=FOR_CURATORS),
+    read(f"{SPACE}/duplicates/", needs=CURATOR),
+    read(f"{SPACE}/conflicts/", needs=CURATOR),
+    read(SPACE + "/changes/{change}/revert/", {"preview": True}, method="POST", needs=CURATOR),
+    curate("POST", SPACE + "/changes/{change}/revert/"),
+    curate("POST", SPACE + "/changes/{pending}/approve/"),
+    curate("POST", SPACE + "/changes/{pending}/reject/"),
+    curate("POST", f"{SPACE}/changes/revert/", {"user": "petra"}),
+    curate("POST", f"{SPACE}/changes/bulk-revert/", {"ids": ["{change}"]}),
+    curate("POST", f"{SPACE}/changes/bulk-approve/", {"ids": ["{pending}"]}),
+    curate("POST", f"{SPACE}/changes/bulk-reject/", {"ids": ["{pending}"]}),
+    curate("POST", SPACE + "/duplicates/{duplicate}/dismiss/"),
+    curate("POST", SPACE + "/conflicts/{conflict}/resolve/", {"keep": "first"}),
+]
