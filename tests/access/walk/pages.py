@@ -51,7 +51,7 @@ CALLS = [
     press(f"{SPACE}/tokens/", "revoke", CURATOR, GOES_BACK, token="{token}"),
     # Reading
     read(f"{SPACE}/", shows="petra"),
-    read(f"{SPACE}/", {"action": "scan"}, method="POST", shows=""),
+    read(f"{SPACE}/", {"action": "scan"}, method="POST", needs=CURATOR, shows=""),
     read(f"{SPACE}/backlog/", shows=""),
     read(f"{SPACE}/entities/"),
     read(f"{SPACE}/entity-names/?q=mailer"),
@@ -92,7 +92,8 @@ CALLS = [
         shows="1 entity",
     ),
     press(f"{SPACE}/import/", "import", file=FILE),
-    *(read(f"{SPACE}/export/?format={name}") for name in ("jsonl", "full")),
+    read(f"{SPACE}/export/?format=jsonl"),
+    read(f"{SPACE}/export/?format=full", needs=CURATOR),
     # Curating
     read(f"{SPACE}/review/", needs=CURATOR, shows=FOR_CURATORS),
     read(SPACE + "/activity/{pending}/", needs=CURATOR, shows=FOR_CURATORS, refusal=404),

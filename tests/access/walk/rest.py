@@ -53,6 +53,7 @@ CALLS = [
     read(f"{SPACE}/recall/?query=ledger&spaces=*"),
     read(f"{SPACE}/recall/", {"query": "ledger", "spaces": ["default"]}, method="POST"),
     read(f"{SPACE}/briefing/?spaces=*"),
+    read("/api/v1/context/", {"space": "{space}"}, method="POST"),
     read(f"{SPACE}/explore/?entity=ledger&depth=3"),
     read(f"{SPACE}/graph/"),
     read(f"{SPACE}/dashboard/", shows="petra"),

@@ -15,6 +15,12 @@ def writes(tool, arguments):
 CALLS = [
     read("tools/list", {}, method="MCP", shows="recall"),
     read("resources/read", {"uri": GRAPH}, method="MCP"),
+    read(
+        "prompts/get",
+        {"name": "tidy_entity", "arguments": {"entity": "ledger"}},
+        method="MCP",
+        shows="ledger",
+    ),
     # Ours
     writes("remember", {"memories": [{"text": "Retries twice", "replaces": "{fact}"}]}),
     writes("forget", {"ids": ["{fact}"]}),
@@ -43,7 +49,6 @@ CALLS = [
     reads("get_relation", FEEDS),
     writes("update_relation", {"relation": {**FEEDS, "strength": 0.1}}),
     reads("get_entity_history", {"entityName": "ledger"}),
-    reads("get_entity_history", {"entityName": "{entity}"}),
     reads("get_relation_history", FEEDS),
     reads("get_graph_at_time", {"timestamp": 32_000_000_000_000}),
     reads("get_decayed_graph"),

@@ -116,6 +116,18 @@ def test_an_access_token_opens_only_the_resource_that_it_was_asked_for(app, writ
             actor_behind(tokens, path)
 
 
+@pytest.mark.parametrize(("resource", "status"), [(SERVER, 201), (f"{SERVER}/mcp", 401)])
+def test_rest_takes_an_access_token_that_was_asked_for_it(app, writer, client, resource, status):
+    headers = {"Authorization": f"Bearer {app.connect(writer, resource=resource)['access_token']}"}
+
+    reply = client.post(
+        "/api/v1/spaces/default/observations/", {"text": "One"}, "application/json", headers=headers
+    )
+
+    assert reply.status_code == status
+    assert [change.author for change in Change.objects.all()] == ["wanda via Claude"] * (status == 201)
+
+
 def test_a_refresh_cannot_widen_the_resource(app, writer):
     tokens = app.connect(writer)
 
