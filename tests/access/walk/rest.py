@@ -57,6 +57,13 @@ CALLS = [
     read(f"{SPACE}/explore/?entity=ledger&depth=3"),
     read(f"{SPACE}/graph/"),
     read(f"{SPACE}/dashboard/", shows="petra"),
+    write(
+        "POST",
+        f"{SPACE}/import/",
+        {"type": "entity", "name": "billing", "entityType": "service", "observations": []},
+    ),
+    read(f"{SPACE}/export/"),
+    read(f"{SPACE}/export/?format=full", needs=CURATOR),
     # History and curation
     read(f"{SPACE}/changes/", shows="petra"),
     read(SPACE + "/changes/{change}/"),
