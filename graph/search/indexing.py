@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 
 from graph import sql
 from graph.chores import Chore
@@ -53,9 +53,8 @@ def index(
 
 
 def index_change(space: Space, sequence: int) -> None:
-    """Index the live observations that a change copied in without passages."""
-    indexed = Passage.objects.live().filter(observation=OuterRef("identity"))
-    observations = Snapshot(space).named_observations().filter(~Exists(indexed), made_by=sequence)
+    """Index the observations that a change copied in. None of them may have passages yet."""
+    observations = Snapshot(space).named_observations().filter(made_by=sequence)
     columns = observations.order_by("identity").values_list(
         "identity", "entity", "kind", "entity_name", "text"
     )
