@@ -59,9 +59,9 @@ def tidy_arguments(value: Any, schema: Schema) -> Any:
     if isinstance(value, str) and schema.get("type") in ("array", "object"):
         with suppress(ValueError):  # Validation then reports the text as having the wrong type.
             value = pydantic_core.from_json(value, allow_inf_nan=False)
+    if isinstance(value, list | dict) and len(value) > CALL_ITEMS:  # refused before each is looked at
+        raise InvalidInput(f"A list or object has more than the limit of {CALL_ITEMS:,} items in one call.")
     if isinstance(value, list) and "items" in schema:
-        if len(value) > CALL_ITEMS:  # refused before each item is looked at
-            raise InvalidInput(f"A list has more than the limit of {CALL_ITEMS:,} items in one call.")
         return [tidy_arguments(item, schema["items"]) for item in value]
     if isinstance(value, dict) and (fields := schema.get("properties")):
         return {

@@ -49,6 +49,7 @@ def test_a_misspelt_argument_of_our_own_tools_is_an_error(client, owner, argumen
         ({"name": "x" * 513}, "entities[1].name: is longer than the limit of 512"),
         ({"observations": ["é" * (limits.TEXT_BYTES // 2 + 1)]}, "limit of 1 MiB"),
         ({"observations": ["x"] * limits.CALL_ITEMS}, "limit of 10,000 items"),
+        (dict.fromkeys(map(str, range(limits.CALL_ITEMS)), 0), "limit of 10,000 items"),
         ({"observations": [0] * (limits.CALL_ITEMS + 1)}, "limit of 10,000 items"),
     ],
 )
