@@ -1,4 +1,4 @@
-"""Imports the SDK without building its message models, which is a fifth of the time to the handshake.
+"""Imports the SDK without building its message models, which the handshake would wait for.
 
 It has several hundred, for each protocol revision, and a session uses a few. Each is built on first use.
 """
