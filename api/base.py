@@ -36,6 +36,7 @@ class JSONParser(parsers.JSONParser):
 class ApiView(GenericAPIView[Any]):
     """Acts in the space that the path names, or else in the credential's own."""
 
+    http_method_names = ["get", "post", "put", "patch", "delete", "head"]
     parser_classes = (JSONParser,)
     actor: Actor
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-from django.core.exceptions import SuspiciousOperation
-from django.http import HttpRequest, JsonResponse
+from django.core.exceptions import DisallowedHost, SuspiciousOperation
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views import defaults
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 
@@ -56,6 +57,15 @@ def error_response(error: Exception, _context: object = None) -> JsonResponse:
 def no_such_route(request: HttpRequest) -> JsonResponse:
     advice = "/api/docs/ lists them all." if request.path.endswith("/") else "Each one ends with a slash."
     return error_response(NotFound(f"There is no such route. {advice}"))
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Django's handler for what it refuses before any view, such as a host name that it does not know."""
+    if not request.path.startswith("/api/v1/"):
+        return defaults.bad_request(request, exception)
+    if isinstance(exception, DisallowedHost):
+        exception = InvalidInput("This server does not answer to that host name. See MEMORY_ALLOWED_HOSTS.")
+    return error_response(exception)
 
 
 def describe(error: GraphError) -> dict[str, object]:

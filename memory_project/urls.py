@@ -12,3 +12,4 @@ urlpatterns = [
     path("signin/<token>/", sign_in, name="signin"),
     path("", include("api.oauth.urls")),
 ]
+handler400 = "api.errors.bad_request"

@@ -25,12 +25,14 @@ def test_a_signed_in_person_can_read_and_needs_a_csrf_token_to_write(curator):
     assert "CSRF" in browser.post("observations/", 403, text="x")["message"]
 
 
-def test_unknown_routes_methods_and_media_types(api):
+def test_unknown_routes_methods_hosts_and_media_types(api):
     assert "/api/docs/" in expect(404, api.send("GET", "entitys/"))["message"]
     assert "slash" in api.post("entities", 404)["message"]
     put = api.send("PUT", "entities/x/", {})
     assert (expect(405, put)["name"], "PATCH" in put["Allow"]) == ("METHOD_NOT_ALLOWED", True)
     expect(406, api.send("GET", "entities/", headers={"Accept": "text/csv"}))
+    unlisted = api.send("GET", "entities/", headers={"Host": "unlisted.test"})
+    assert "MEMORY_ALLOWED_HOSTS" in expect(400, unlisted)["message"]
     form = api.http.post(f"{api.root}observations/", {"text": "x"})
     assert "application/json" in expect(415, form)["message"]
 

@@ -1,4 +1,4 @@
-"""How long a REST page takes in a large space: the first, the last, filtered and in the past.
+"""How long a REST page takes in a large space: in each order, filtered and in the past.
 
 python -m tests.benchmarks.rest [--observations 500000]
 """
@@ -46,15 +46,15 @@ def measure():
         assert response.status_code == 200, response.content
         return response.json()
 
-    def ends(url):
-        """The second page, and the page before it: a cursor with the whole list on its other side."""
+    def three_pages(url):
+        """The first page, the second, and the first again by the link back."""
         second = get(url)["next"]
         return [url, second, get(second)["previous"]]
 
     first = get("observations/?limit=1")["results"][0]
     past = quote(first["created_at"])
     pages = {
-        f"{nouns}/?ordering={ordering}": ends(f"{nouns}/?ordering={ordering}")
+        f"{nouns}/?ordering={ordering}": three_pages(f"{nouns}/?ordering={ordering}")
         for nouns, orderings in [
             ("observations", ["created_at", "-created_at", "updated_at", "-updated_at", "-observed_at"]),
             ("entities", ["created_at", "name", "-updated_at"]),
@@ -64,8 +64,10 @@ def measure():
         for ordering in orderings
     }
     pages |= {
-        "observations/?as_of=…": ends(f"observations/?as_of={past}"),
-        f"observations/{{id}}/history/, {VERSIONS:,} versions": ends(f"observations/{first['id']}/history/"),
+        "observations/?as_of=…": three_pages(f"observations/?as_of={past}"),
+        f"observations/{{id}}/history/, {VERSIONS:,} versions": three_pages(
+            f"observations/{first['id']}/history/"
+        ),
         "observations/{id}/": [f"observations/{first['id']}/"],
         "observations/?entity=…": [f"observations/?entity={quote(first['entity'])}"],
         "observations/?search=… (a rare word)": [f"observations/?search={ticket(7)}"],
