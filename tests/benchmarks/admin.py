@@ -146,7 +146,7 @@ def pages():
 
 
 def measure(server_url, urls):
-    """Each round asks for every page in turn, so that a busy moment does not single one out."""
+    """The sign-in page is timed before each of the others, so that both meet the same load."""
     from graph.access import local_actor
     from tests.browser import client_of
 
@@ -159,10 +159,10 @@ def measure(server_url, urls):
             assert response.status == 200, (url, response.status)
             response.read()
 
-    times = {name: [] for name in ("Sign-in", *urls)}
-    for _ in range(ROUNDS):
-        for name, url in {"Sign-in": SIGN_IN, **urls}.items():
-            times[name].append(timed(get, url))
+    times = {"Sign-in": []}
+    for name, url in urls.items():
+        times["Sign-in"] += [timed(get, SIGN_IN) for _ in range(ROUNDS)]
+        times[name] = [timed(get, url) for _ in range(ROUNDS)]
     return times
 
 
