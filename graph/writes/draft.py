@@ -125,6 +125,8 @@ class Draft:
         change = self.change
         change.status, change.sequence, change.applied_at = Status.APPLIED, self.sequence, self.now
         change.counts, change.proposal = counts or self.counts, None
+        if not isinstance(change.created_at, datetime):  # One that was held or exported has its own.
+            change.created_at = self.now
         change.save()
         sql.execute("SELECT pg_notify(%s, %s)", [CHANGE_CHANNEL, str(self.space.pk)])
 

@@ -56,4 +56,5 @@ def test_changes_are_selected_by_agent_run_and_time(writer):
     second = create(agent_of(writer, "two", run="monday"), "b").change
 
     assert list(select_changes(writer, agent="one")) == [first]
-    assert list(select_changes(writer, run="monday", since=second.created_at)) == [second]
+    assert list(select_changes(writer, run="monday", since=second.applied_at)) == [second]
+    assert list(select_changes(writer, run="monday", until=first.applied_at)) == [first]
