@@ -14,6 +14,7 @@ from psycopg.errors import DiskFull, QueryCanceled
 from pydantic import ValidationError
 
 MOST_PROBLEMS_LISTED = 5
+KEY_CHARACTERS_SHOWN = 100
 
 
 class GraphError(Exception):
@@ -145,4 +146,5 @@ def translating_errors() -> Iterator[None]:
 
 
 def _path(location: tuple[int | str, ...]) -> str:
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    steps = (f"[{part}]" if isinstance(part, int) else f".{part[:KEY_CHARACTERS_SHOWN]}" for part in location)
+    return "".join(steps).lstrip(".")

@@ -1,11 +1,11 @@
 """The limits on input, and the types that enforce them at every door."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 NAME_CHARACTERS = 512
 SOURCE_CHARACTERS = 2000
@@ -18,6 +18,9 @@ METADATA_LEVELS = 16
 QUERY_CHARACTERS = 10_000
 CALL_ITEMS = 10_000
 CALL_BYTES = 16 * 2**20
+
+TOO_MANY_TAGS = f"has more than the limit of {TAGS} items"
+TOO_MANY_ITEMS = f"has more than the limit of {CALL_ITEMS:,} items in one call"
 
 T = TypeVar("T")
 
@@ -75,16 +78,25 @@ def _check_level(value: object, level: int) -> None:
             _check_level(child, level + 1)
 
 
-def _check_tags(tags: list[str]) -> list[str]:
-    if len(tags) > TAGS:
-        raise ValueError(f"has more than the limit of {TAGS} items")
+def _few(most: int, problem: str) -> BeforeValidator:
+    """Runs before the items are validated, which for millions of them would take seconds."""
+
+    def check(items: object) -> object:
+        if isinstance(items, Sized) and not isinstance(items, str) and len(items) > most:
+            raise ValueError(problem)
+        return items
+
+    return BeforeValidator(check)
+
+
+def _without_repeats(tags: list[str]) -> list[str]:
     return list(dict.fromkeys(tags))
 
 
 def _check_items(items: Sequence[object]) -> Sequence[object]:
     """An item that carries a list, such as an entity with its observations, counts as that many."""
     if sum(max(1, getattr(item, "size", 1)) for item in items) > CALL_ITEMS:
-        raise ValueError(f"has more than the limit of {CALL_ITEMS:,} items in one call")
+        raise ValueError(TOO_MANY_ITEMS)
     return items
 
 
@@ -104,8 +116,10 @@ Query = Annotated[str, _at_most(QUERY_CHARACTERS)]
 Text = Annotated[str, AfterValidator(_check_text)]
 FilledName = Annotated[Name, AfterValidator(not_blank)]
 FilledText = Annotated[Text, AfterValidator(not_blank)]
-Tags = Annotated[list[Name], AfterValidator(_check_tags)]
+Tags = Annotated[list[Name], _few(TAGS, TOO_MANY_TAGS), AfterValidator(_without_repeats)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_check_metadata)]
 Moment = Annotated[datetime, AfterValidator(in_utc)]
 Weight = Annotated[float, Field(ge=0, le=1)]
-Batch = Annotated[list[T], Field(fail_fast=True), AfterValidator(_check_items)]
+Batch = Annotated[
+    list[T], Field(fail_fast=True), _few(CALL_ITEMS, TOO_MANY_ITEMS), AfterValidator(_check_items)
+]

@@ -8,6 +8,7 @@ from django.db import transaction
 from graph import writes
 from graph.access import local_actor
 from graph.files import decode
+from graph.limits import CALL_BYTES
 from graph.models import DEFAULT_SPACE
 from graph.terminal import on_one_line, printable_json
 
@@ -53,7 +54,10 @@ class Command(BaseCommand):
 
 
 def _from_stdin() -> str:
+    data = sys.stdin.buffer.read(CALL_BYTES + 1)
+    if len(data) > CALL_BYTES:
+        raise CommandError("The text on stdin is larger than the limit of 1 MiB.")
     try:
-        return decode(sys.stdin.buffer.read()).replace("\r\n", "\n").rstrip("\n")
+        return decode(data).replace("\r\n", "\n").rstrip("\n")
     except UnicodeDecodeError:
         raise CommandError("The text on stdin is not UTF-8.") from None
