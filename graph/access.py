@@ -59,6 +59,15 @@ class Actor:
                 required=role,
             )
 
+    def require_trusted_curator(self) -> None:
+        """For what cannot itself wait for review, such as approving or purging."""
+        self.require(Role.CURATOR)
+        reviewable = self.token.needs_review if self.token else self.door == Door.MCP
+        if reviewable:
+            raise Forbidden(
+                "This takes a signed-in curator, or a curator's token whose own writes need no review."
+            )
+
     def because(self, reason: str | None) -> Self:
         """The same actor, giving a reason that its changes will record."""
         with translating_errors():

@@ -20,7 +20,6 @@ from api.v1.filters import ChangeFilters
 from api.v1.replies import Change, ChangeInFull, Error, Receipt, Reply
 from api.v1.writing import decided, perform, receipt, rehearsing
 from graph import curation, models
-from graph.curation.review import require_trusted_curator
 from graph.errors import GraphError, InvalidInput
 from graph.limits import Batch
 from graph.reads.history import change_diffs, find_change, select_changes
@@ -136,7 +135,7 @@ class ChangeViewSet(ApiViewSet):
                 return {"id": uid, "status": "refused", "error": describe(error)}
             return {"id": uid, "status": "preview" if body.preview else change.status, "error": None}
 
-        require_trusted_curator(self.actor)
+        self.actor.require_trusted_curator()
         with rehearsing(body):
             return Response(Decisions({"results": [attempt(uid) for uid in body.ids]}).data)
 

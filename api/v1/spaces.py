@@ -21,7 +21,6 @@ from api.v1.replies import Reply
 from api.v1.writing import PurgeReceipt, purge
 from graph import models, team
 from graph.access import role_in
-from graph.curation.review import require_trusted_curator
 from graph.errors import NotFound, StaleVersion
 from graph.inputs import Input
 from graph.limits import Batch, FilledName, Name
@@ -179,7 +178,7 @@ class MemberViewSet(SettingsViewSet):
     @endpoint(Members)
     def bulk_edit(self, body: MemberEdits) -> Response:
         """Add many users, or change their roles: all of them, or none."""
-        require_trusted_curator(self.actor)
+        self.actor.require_trusted_curator()
         with transaction.atomic():
             members = [team.set_member(self.actor, **arguments_in(item)) for item in body.items]
         return Response(Members({"results": members}).data)

@@ -4,19 +4,18 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.conf import settings
-from django.db import connection
 from django.db.models import Min, Q
 
-from graph import limits, search, spool
+from graph import limits, search, spool, sql
 from graph.access import Actor
-from graph.curation.review import require_trusted_curator
-from graph.curation.traces import Doomed, Traces
+from graph.curation.doomed import Doomed
 from graph.errors import InvalidInput, NotFound
 from graph.models import Change, LiveName, MissedQuery, Role, Scan, Space, Status, Suggestion
 from graph.reads.checked import checked
 from graph.reads.history import change_diffs
 from graph.search import indexing
-from graph.signals import purged
+from graph.traces import Traces
+from graph.vault import mirror
 from graph.writes.draft import Draft
 from graph.writes.operation import drafting
 
@@ -43,13 +42,12 @@ def purge(
 
     It cannot be undone. The change that it leaves says who and when, and holds no text.
     """
-    require_trusted_curator(actor)
+    actor.require_trusted_curator()
     if sum(map(bool, (observation, entity, space))) != 1:
         raise InvalidInput("Name one thing to purge: an observation, an entity or the space.")
     uid = observation or entity or ""
     with drafting(actor.because(None), "purge", Role.CURATOR) as draft:
-        with connection.cursor() as cursor:
-            cursor.execute("SET LOCAL statement_timeout = 0")
+        sql.execute("SET LOCAL statement_timeout = 0")
         if space:
             doomed, traces = Doomed.space(draft.space), Traces()
         else:
@@ -77,7 +75,7 @@ def purge(
         draft.change.details = {"id": uid, "erased": counts}
         draft.commit()
     spool.erase(draft.space.slug, lambda queued: space or traces.found_in([queued.arguments, queued.reason]))
-    purged.send(Space, space=draft.space, whole=space, **vars(traces))
+    mirror.erase(draft.space, traces, whole=space)
     return Purged(counts, dumps, draft.change)
 
 

@@ -82,17 +82,8 @@ def reject(actor: Actor, uid: UUID | str, /, *, reason: limits.Reason = "") -> C
     return change
 
 
-def require_trusted_curator(actor: Actor) -> None:
-    """For what cannot itself wait for review."""
-    actor.require(Role.CURATOR)
-    if actor.token.needs_review if actor.token else actor.door == Door.MCP:
-        raise Forbidden(
-            "This takes a signed-in curator, or a curator's token whose own writes need no review."
-        )
-
-
 def _undecided(actor: Actor, uid: UUID | str) -> Change:
-    require_trusted_curator(actor)
+    actor.require_trusted_curator()
     lock_space(actor.space)
     change = find_change(actor, uid)
     if change.status not in UNDECIDED:

@@ -14,6 +14,7 @@ from graph.access import Actor
 from graph.chores import Chore
 from graph.curation.likeness import Match, Subject, conflicting_facts, duplicate_entities, words_of
 from graph.models import Change, Kind, Role, Scan, Space, Suggestion
+from graph.reads.history import last_sequence
 from graph.reads.snapshot import Snapshot
 
 # A space with more entities or observations than this is scanned by a worker, not while a curator waits.
@@ -74,9 +75,7 @@ _ask_worker = Chore(_publish, seconds=0)
 
 def _progress(space: Space) -> tuple[int, int]:
     """The last change that was scanned, and the last that was made."""
-    applied = Change.objects.filter(space=space, applied_at__isnull=False).order_by("-applied_at")
-    latest = applied.values_list("sequence", flat=True).first() or 0
-    return Scan.objects.get_or_create(space=space)[0].sequence, latest
+    return Scan.objects.get_or_create(space=space)[0].sequence, last_sequence(space)
 
 
 def _entities(graph: Snapshot) -> list[Subject]:

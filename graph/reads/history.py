@@ -11,7 +11,7 @@ from pydantic import Field
 from graph import limits
 from graph.access import Actor
 from graph.errors import NotFound
-from graph.models import Change, EntityVersion, ObservationVersion, RelationVersion, Role, Status
+from graph.models import Change, EntityVersion, ObservationVersion, RelationVersion, Role, Space, Status
 from graph.models.versions import V
 from graph.reads.checked import checked
 from graph.reads.diffs import MOST_DIFFS, Diff, diffs_by_change, diffs_of
@@ -33,6 +33,12 @@ def visible_changes(actor: Actor) -> QuerySet[Change]:
         return changes
     own = Q(token=actor.token) if actor.token else Q(user=actor.user)
     return changes.filter(Q(status=Status.APPLIED) | own)
+
+
+def last_sequence(space: Space) -> int:
+    """The number of the space's latest change, or 0. A snapshot of it stays the same while others write."""
+    applied = Change.objects.filter(space=space, applied_at__isnull=False).order_by("-applied_at")
+    return applied.values_list("sequence", flat=True).first() or 0
 
 
 def find_change(actor: Actor, uid: UUID | str) -> Change:

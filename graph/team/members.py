@@ -3,7 +3,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from graph.access import Actor
-from graph.curation.review import require_trusted_curator
 from graph.errors import Conflict, InvalidInput, NotFound
 from graph.limits import FilledName
 from graph.models import Membership, Role, Space
@@ -25,7 +24,7 @@ def members(actor: Actor) -> QuerySet[Membership]:
 @checked
 def set_member(actor: Actor, *, username: FilledName, role: Role) -> Membership:
     """Add an existing user to the actor's space, or change their role."""
-    require_trusted_curator(actor)
+    actor.require_trusted_curator()
     refuse_private(actor.space)
     user = User.objects.filter(username=username, is_active=True).first()
     if user is None:
@@ -40,7 +39,7 @@ def set_member(actor: Actor, *, username: FilledName, role: Role) -> Membership:
 def remove_member(actor: Actor, *, username: FilledName) -> None:
     """Also revokes their tokens that are at home here. Anyone may leave, in person."""
     if actor.token or username != actor.user.username:
-        require_trusted_curator(actor)
+        actor.require_trusted_curator()
     membership = members(actor).filter(user__username=username).first()
     if membership is None:
         raise NotFound(f"{username!r} is not a member of {actor.space.slug!r}.")

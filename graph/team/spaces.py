@@ -8,7 +8,6 @@ from pydantic import Field
 
 from graph import curation, search
 from graph.access import Actor, actor_for, check_slug, spaces_of
-from graph.curation.review import require_trusted_curator
 from graph.errors import Conflict, Forbidden, InvalidInput, translating_errors
 from graph.inputs import Input
 from graph.limits import Name, Reason
@@ -33,7 +32,7 @@ class SpaceSettings(Input):
 def create_space(actor: Actor, *, slug: str, **settings: Any) -> Space:
     """Any person may, and so may a curator's token that is not kept to its home. They become its curator."""
     if actor.token:
-        require_trusted_curator(actor)
+        actor.require_trusted_curator()
         if actor.token.home_only:
             raise Forbidden("This token is kept to its home space, so it cannot create another.")
     check_slug(slug)
@@ -49,13 +48,13 @@ def create_space(actor: Actor, *, slug: str, **settings: Any) -> Space:
 
 def update_space(actor: Actor, **settings: Any) -> Space:
     """Takes the fields of `SpaceSettings`. A slug never changes, since clients' configurations hold it."""
-    require_trusted_curator(actor)
+    actor.require_trusted_curator()
     with translating_errors(), transaction.atomic():
         given = SpaceSettings.model_validate(settings).model_dump(exclude_unset=True)
         space = lock_space(actor.space)
         language = given.pop("language", space.language)
-        if _lifts_review(space, given):
-            require_person(actor, "turn off the review of agents' writes")
+        if _lifts_a_safeguard(space, given):
+            require_person(actor, "turn off the review of agents' writes, or let credentials in")
         Space.objects.filter(pk=space.pk).update(**given)
         if language != space.language:
             search.set_language(space, language)
@@ -64,7 +63,7 @@ def update_space(actor: Actor, **settings: Any) -> Space:
 
 def delete_space(actor: Actor) -> None:
     """With its members and tokens. It must have been purged, so that no slip here loses a memory."""
-    require_trusted_curator(actor)
+    actor.require_trusted_curator()
     if actor.space.private_to_id:
         raise InvalidInput("A private space cannot be deleted. Purge it to empty it.")
     with translating_errors(), transaction.atomic():
@@ -97,8 +96,7 @@ def first_space(user: User) -> Space:
     return shared.filter(slug=DEFAULT_SPACE).first() or shared.first() or ensure_private_space(user)
 
 
-def _lifts_review(space: Space, given: dict[str, Any]) -> bool:
-    holds_secrets = space.secret_policy == SecretPolicy.HOLD
-    return (space.needs_review and given.get("needs_review") is False) or (
-        holds_secrets and given.get("secret_policy") == SecretPolicy.FLAG
-    )
+def _lifts_a_safeguard(space: Space, given: dict[str, Any]) -> bool:
+    ends_review = space.needs_review and given.get("needs_review") is False
+    stops_secrets = space.secret_policy != SecretPolicy.FLAG
+    return ends_review or (stops_secrets and given.get("secret_policy") == SecretPolicy.FLAG)

@@ -6,11 +6,12 @@ from typing import IO, Any
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db import transaction
-from django.db.models import Max, OuterRef, QuerySet
+from django.db.models import OuterRef, QuerySet
 
 from graph.access import Actor
 from graph.errors import InvalidInput, translating_errors
-from graph.models import Change, Role, Space
+from graph.models import Role, Space
+from graph.reads.history import last_sequence
 from graph.reads.snapshot import Snapshot
 from graph.transfer.full.writing import ROWS_PER_FETCH, full_lines
 
@@ -29,8 +30,7 @@ def export(actor: Actor, file_format: str, file: IO[bytes]) -> None:
 
 def _official_lines(space: Space) -> Iterator[dict[str, Any]]:
     """The live graph, as the official memory server writes its file."""
-    latest = Change.objects.filter(space=space).aggregate(last=Max("sequence", default=0))["last"]
-    graph = Snapshot(space, latest)
+    graph = Snapshot(space, last_sequence(space))
     texts = graph.observations().filter(entity=OuterRef("identity")).order_by("identity").values("text")
     entities = graph.entities().order_by("position").values_list("name", "entity_type", ArraySubquery(texts))
     for name, entity_type, observations in entities.iterator(ROWS_PER_FETCH):

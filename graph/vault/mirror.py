@@ -4,16 +4,16 @@ import logging
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from graph.access import Actor
-from graph.curation.traces import Traces
 from graph.errors import GraphError, InvalidInput, translating_errors
 from graph.files import decode, replace_file
 from graph.folders import inside, require_local
 from graph.models import Kind, Space
+from graph.reads.history import last_sequence
 from graph.reads.snapshot import Snapshot
+from graph.traces import Traces
 from graph.vault.contents import File, files_of, note_file
 from graph.vault.manifest import Manifest, Seen, mirrored_folders, open_manifest
 from graph.vault.names import Paths
@@ -35,7 +35,7 @@ class Mirrored:
 def export_folder(actor: Actor, folder: Path) -> Mirrored:
     """Bring the folder up to date with the space."""
     with _mirror_at(actor, folder) as mirror, translating_errors():
-        files = files_of(Snapshot.of(actor, datetime.max.replace(tzinfo=UTC)))  # steady while others write
+        files = files_of(Snapshot(actor.space, last_sequence(actor.space)))
         mirror.update(files, stale=mirror.seen.keys() - files.keys())
         return mirror.result
 

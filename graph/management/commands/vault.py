@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
-from django.db.models import Max
 
 from graph.access import Actor, local_actor
 from graph.models import DEFAULT_SPACE
+from graph.reads.history import last_sequence
 from graph.terminal import on_one_line
 from graph.vault.mirror import export_folder
 
@@ -28,11 +28,11 @@ class Command(BaseCommand):
         if not (folder := folder or os.environ.get("OBSIDIAN_VAULT_PATH")):
             raise CommandError("Name the vault's folder, or set OBSIDIAN_VAULT_PATH.")
         actor, path = local_actor(space, create=False), Path(folder).expanduser()
-        mirrored = _last_change(actor)
+        mirrored = last_sequence(actor.space)
         self._mirror(actor, path)
         while watch:
             time.sleep(WATCH_SECONDS)
-            if (last := _last_change(actor)) != mirrored:
+            if (last := last_sequence(actor.space)) != mirrored:
                 self._mirror(actor, path)
                 mirrored = last
 
@@ -45,7 +45,3 @@ class Command(BaseCommand):
             f"{result.removed:,} removed, {len(result.kept):,} left as they are."
         )
         self.stdout.flush()
-
-
-def _last_change(actor: Actor) -> object:
-    return actor.space.changes.aggregate(last=Max("applied_at"))["last"]

@@ -70,6 +70,16 @@ def test_a_credential_that_was_only_proposed_can_be_erased(owner):
     assert tables_holding("IOSFODNN7EXAMPLE") == []
 
 
+def test_purging_a_blank_text_leaves_other_proposals(agent, curator):
+    entity = create(curator, "office", "").result.created[0].entity.uid
+    configure(agent, needs_review=True)
+    unrelated = create(agent, "kitchen").change
+
+    curation.purge(curator, entity=entity)
+
+    assert list(curation.awaiting(curator)) == [unrelated]
+
+
 def test_emptying_a_space_leaves_the_others_and_one_change(curator, stranger, embed):
     create(curator, "xyzzyplugh", SECRET)
     relate(curator, "xyzzyplugh", "uses", "b")

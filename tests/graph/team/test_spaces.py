@@ -57,9 +57,16 @@ def test_an_update_changes_only_what_it_names(curator, writer):
     assert (space.needs_review, space.half_life_days, space.language) == (True, 7, "english")
 
 
-@pytest.mark.parametrize("lifted", [{"needs_review": False}, {"secret_policy": "flag"}])
-def test_an_agent_cannot_lift_the_review_of_its_own_writes(curator, lifted):
-    configure(curator, needs_review=True, secret_policy="hold")
+@pytest.mark.parametrize(
+    ("policy", "lifted"),
+    [
+        ("hold", {"needs_review": False}),
+        ("hold", {"secret_policy": "flag"}),
+        ("refuse", {"secret_policy": "flag"}),
+    ],
+)
+def test_an_agent_cannot_lift_the_checks_on_its_own_writes(curator, policy, lifted):
+    configure(curator, needs_review=True, secret_policy=policy)
 
     with pytest.raises(Forbidden):
         team.update_space(agent_of(curator), **lifted)

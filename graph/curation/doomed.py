@@ -1,7 +1,7 @@
-"""Which versions a purge takes, and how to recognise their text elsewhere."""
+"""Which versions a purge takes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 from django.db.models import Q, QuerySet
@@ -9,24 +9,7 @@ from django.db.models import Q, QuerySet
 from graph.models import EntityVersion, ObservationVersion, RelationVersion, Space
 from graph.models.versions import V
 from graph.reads.snapshot import touching
-
-# A shorter text is too likely to occur in another by chance, so it has to match whole.
-DISTINCTIVE_CHARACTERS = 12
-
-
-@dataclass(frozen=True)
-class Traces:
-    texts: set[str] = field(default_factory=set)
-    names: set[str] = field(default_factory=set)
-    ids: set[str] = field(default_factory=set)
-
-    def found_in(self, value: object) -> bool:
-        """Whether any string in this JSON value gives the purged records away."""
-        strings = set(_strings(value))
-        if strings & self.texts or strings & self.names or strings & self.ids:
-            return True
-        joined = "\0".join(strings)
-        return any(text in joined for text in self.texts if len(text) >= DISTINCTIVE_CHARACTERS)
+from graph.traces import Traces
 
 
 @dataclass(frozen=True)
@@ -58,11 +41,8 @@ class Doomed:
         """It, the entities that were merged into it, and all that was ever on them."""
         entities = EntityVersion.objects.filter(space=space)
         last = entities.filter(uid=uid).order_by("number").last()
-        ids = set(
-            entities.filter(uid__in=[uid, *last.merged_ids] if last else []).values_list(
-                "identity", flat=True
-            )
-        )
+        uids = [uid, *last.merged_ids] if last else []
+        ids = set(entities.filter(uid__in=uids).values_list("identity", flat=True))
         return cls(
             entities.filter(identity__in=ids),
             _last_seen(ObservationVersion, Q(entity__in=ids)),
@@ -92,11 +72,3 @@ def _last_seen(model: type[V], there: Q) -> QuerySet[V]:
 def _settled(versions: QuerySet[V]) -> QuerySet[V]:
     """The same rows by their keys, so that deleting others does not change which they are."""
     return versions.model.objects.filter(pk__in=list(versions.values_list("pk", flat=True)))
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
