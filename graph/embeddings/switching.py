@@ -17,6 +17,13 @@ logger = logging.getLogger(__name__)
 INDEXED_FROM_ROWS = 2000  # fewer are scanned as quickly
 WIDEST_INDEXED = 4000  # pgvector's limit for halfvec
 INDEX_LOCK = zlib.crc32(b"commonplace.vector-index")
+# A build slows sharply once its graph outgrows this memory, and 1 GB holds about 700,000 small vectors.
+# A parallel build would keep the graph in shared memory, of which containers have little.
+_BUILD_SETTINGS = """
+    SET max_parallel_maintenance_workers = 0;
+    SELECT set_config(name, '1GB', false) FROM pg_settings
+    WHERE name = 'maintenance_work_mem' AND pg_size_bytes(setting || unit) < pg_size_bytes('1GB')
+"""
 
 
 def model_for(spec: Spec, width: int) -> EmbeddingModel:
@@ -119,8 +126,7 @@ def _build_index(model: EmbeddingModel) -> bool:
         for name in useless:
             sql.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {connection.ops.quote_name(name)}")
         if missing:
-            # A parallel build keeps its graph in shared memory, of which containers have little.
-            sql.execute("SET maintenance_work_mem = '1GB'; SET max_parallel_maintenance_workers = 0")
+            sql.execute(_BUILD_SETTINGS)
             sql.execute(
                 f"CREATE INDEX CONCURRENTLY IF NOT EXISTS {index_name(model)} ON graph_embedding"
                 f" USING hnsw ((vector::halfvec({model.width:d})) halfvec_ip_ops)"

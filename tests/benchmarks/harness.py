@@ -16,11 +16,15 @@ from tests.processes import COMMONPLACE
 OFFICIAL_PACKAGE, OFFICIAL_VERSION = "@modelcontextprotocol/server-memory", "2026.8.31"
 
 
-def start_django():
-    """Run the product in this process, on a temporary data folder. Call it before importing from `graph`."""
+def start_django(home=None):
+    """Run the product in this process, by default on a temporary data folder. Then import from `graph`."""
     import django
 
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    if home:
+        variables = environment(home)
+        os.environ.clear()
+        os.environ.update(variables)
+    os.environ["DJANGO_SETTINGS_MODULE"] = "memory_project.settings" if home else "tests.settings"
     django.setup()
     from memory_project import runtime
 
