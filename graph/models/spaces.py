@@ -88,7 +88,7 @@ class Token(models.Model):
     role = models.CharField(max_length=16, choices=Role, default=Role.WRITER)
     label = models.CharField(max_length=NAME_CHARACTERS, help_text="The agent's name, shown on its writes.")
     # The SHA-256 of its secret. One granted through OAuth has none: short-lived access tokens stand for it.
-    digest = models.CharField(max_length=64, unique=True, null=True, editable=False)
+    digest = models.CharField(max_length=64, unique=True, null=True, editable=False)  # noqa: DJ001
     grant_id = models.UUIDField(unique=True, null=True, editable=False)  # OAuth's family of refresh tokens
     home_only = models.BooleanField(default=False, help_text="It cannot open the user's other spaces.")
     needs_review = models.BooleanField(default=False, help_text="Its writes wait for a curator.")
