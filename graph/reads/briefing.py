@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from pydantic import Field
 
 from graph import limits, search
 from graph.access import Actor
 from graph.budget import shorten, tokens_in
+from graph.documents.layout import CODE
 from graph.models import EntityVersion, Kind, ObservationVersion, ReadCount, Space
 from graph.reads.checked import checked
 from graph.reads.excerpts import excerpts, memory_tokens
@@ -58,7 +59,7 @@ def briefing(
     sections = [
         section("pinned", facts.filter(pinned=True).order_by("-identity")),
         _on_topic(actor, topic, spaces, most) if topic and topic.strip() else [],
-        section("recent", facts.order_by("-identity")),
+        section("recent", facts.filter(pk__in=_newest(opened, most)).order_by("-identity")),
         section("used", facts.filter(identity__in=most_read).order_by("-identity__reads__count")),
     ]
     return _fit(sections, max_tokens)
@@ -70,6 +71,13 @@ def _facts(space_ids: Iterable[int]) -> QuerySet[ObservationVersion]:
         ObservationVersion.objects.live().filter(space__in=space_ids, secret="").exclude(kind=Kind.SESSION)
     )
     return facts.annotate(entity_name=Subquery(names))  # type: ignore[no-redef]
+
+
+def _newest(space_ids: Iterable[int], most: int) -> QuerySet[Any, Any]:
+    """Asked of each space in turn, as its index is ordered. An imported repository is no news."""
+    code = Q(kind=Kind.DOCUMENT, metadata__contains={"type": CODE})
+    each = (_facts([pk]).exclude(code).order_by("-identity").values("pk")[:most] for pk in space_ids)
+    return ObservationVersion.objects.none().values("pk").union(*each, all=True)
 
 
 def _on_topic(actor: Actor, topic: str, spaces: list[str] | None, most: int) -> list[Item]:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import Max
+from django.db.models import OuterRef, Subquery
 
-from graph.models import ObservationVersion, RelationVersion, Space
+from graph.models import Entity, ObservationVersion, RelationVersion, Space
 
 LEAST_CONFIDENCE = 0.1
 MILLISECOND = timedelta(milliseconds=1)
@@ -20,15 +20,14 @@ def decay_rate(space: Space) -> float:
 def decayed(relations: Sequence[RelationVersion], at: datetime, rate: float) -> list[RelationVersion]:
     """Unsaved copies with the confidence that is left. A new observation at either end reinforces one."""
     ends = {end for each in relations if each.confidence is not None for end in each.triple[:2]}
-    added = ObservationVersion.objects.filter(entity__in=ends, number=1, identity__created_at__lte=at)
-    last_added = dict(added.values_list("entity").annotate(Max("identity__created_at")))
+    added = ObservationVersion.objects.filter(entity=OuterRef("pk"), number=1, identity__created_at__lte=at)
+    latest = Subquery(added.order_by("-identity").values("identity__created_at")[:1])
+    last_added = dict(Entity.objects.filter(pk__in=ends).values_list("pk", latest))
 
     def faded(relation: RelationVersion) -> RelationVersion:
         if relation.confidence is None:
             return relation
-        since = max(
-            [relation.reinforced_at, *(last_added[end] for end in relation.triple[:2] if end in last_added)]
-        )
+        since = max(filter(None, [relation.reinforced_at, *map(last_added.get, relation.triple[:2])]))
         left = relation.confidence * math.exp(rate * max(0, (at - since) / MILLISECOND))
         return relation.successor(confidence=max(left, min(relation.confidence, LEAST_CONFIDENCE)))
 

@@ -74,7 +74,7 @@ def explore(
 def _neighbourhood(graph: Snapshot, start: EntityVersion, depth: int, offset: int, room: int) -> Exploration:
     own = graph.observations().filter(entity=start.identity_id)
     observations = excerpts(own.order_by(*BEST_FIRST)[offset : offset + MOST_ROWS + 1], OWN_TEXT_TOKENS)
-    around = walk(graph, [start.identity_id], depth, most=offset + MOST_ROWS + 1)
+    around = walk(graph, start.identity_id, depth, most=offset + MOST_ROWS + 1)
     relations = around.relations[offset:]
     ends = {end for relation in relations for end in relation.triple[:2]} - {start.identity_id}
     unlisted = _describe(graph, {end: around.distances[end] for end in ends})
@@ -113,10 +113,11 @@ def _paths(graph: Snapshot, start: EntityVersion, end: EntityVersion) -> Explora
 def _describe(graph: Snapshot, distances: dict[int, int]) -> dict[int, Reached]:
     samples, counts = _samples(graph, distances.keys())
     entities = graph.versions(EntityVersion).filter(identity__in=distances).order_by("position")
-    by_id = {entity.identity_id: entity for entity in entities}
     return {
-        key: Reached(entity, distances[key], samples[key], counts.get(key, 0))
-        for key, entity in by_id.items()
+        each.identity_id: Reached(
+            each, distances[each.identity_id], samples[each.identity_id], counts.get(each.identity_id, 0)
+        )
+        for each in entities
     }
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from pydantic import Field
 
 from graph import limits
@@ -121,7 +121,8 @@ def timeline(
     versions = []
     for part in parts:
         # Whole records, so that an observation that moved shows as edited at both its entities.
-        records = part.filter(during).order_by("-pk").values("identity")[:most_versions]
+        # Ordered by an expression, or Postgres would read the whole table backwards to find them.
+        records = part.filter(during).order_by((F("pk") + 0).desc()).values("identity")[:most_versions]
         versions += part.model.objects.filter(during, identity__in=records).order_by("identity", "number")
     diffs = diffs_by_change(versions)
     changes = Change.objects.filter(sequence__in=sequences).order_by("-sequence")

@@ -1,22 +1,22 @@
 """Versions as Memento counts them: a change to an observation is a new state of its entity too."""
 
+import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Generic, TypeVar, cast
+from typing import Generic, NamedTuple, TypeVar, cast
 
-from django.db.models import QuerySet
+from django.db.models import Func, IntegerField, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from graph.access import Actor
-from graph.budget import tokens_in
+from graph.budget import BYTES_PER_TOKEN, tokens_in
 from graph.inputs import RelationKey
 from graph.models import Change, EntityVersion, ObservationVersion, RelationVersion
-from graph.models.versions import Lifetime
-from graph.reads.fitting import fit
 from graph.reads.snapshot import Snapshot
-from graph.reads.subgraph import ENTITY_FRAME, OBSERVATION_FRAME, Node, relation_tokens
+from graph.reads.subgraph import ENTITY_FRAME, OBSERVATION_FRAME, Cursor, Node, page, relation_tokens
 
 STAMP_TOKENS = 70
 T = TypeVar("T")
@@ -35,6 +35,12 @@ class Stamp:
 class History(Generic[T]):
     states: list[tuple[T, Stamp]]  # the latest that fit a reply, oldest first
     truncated: bool = False
+
+
+class _State(NamedTuple):
+    number: int
+    entity: EntityVersion
+    observations: list[int]  # the keys of their versions
 
 
 def entity_stamps(graph: Snapshot, entity_ids: Collection[int]) -> dict[int, Stamp]:
@@ -58,23 +64,45 @@ def entity_history(actor: Actor, name: str, max_tokens: int | None) -> History[N
     if not identity:
         return History([])
     turns = _turning_points(identity)[identity[0]]
-    changes = _changes(turns)
-    versions = list(EntityVersion.objects.filter(identity=identity[0], placeholder=False))
-    observations = list(ObservationVersion.objects.filter(entity=identity[0]).order_by("identity"))
-    states: list[tuple[Node, Stamp]] = []
-    room = max_tokens or float("inf")
+    states, truncated = _latest_states(identity[0], turns, max_tokens or math.inf)
+    first = states[0].number
+    changes = _changes([turns[0], *turns[first - 1 :]])
+    if max_tokens and truncated and len(states) == 1:  # It may be too large by itself.
+        graph = Snapshot(actor.space, turns[first - 1])
+        [node] = page(graph, [states[0].entity], Cursor(), max_tokens).nodes
+        return History([(node, _stamp(turns, first, changes))], truncated=True)
+    shown = ObservationVersion.objects.filter(pk__in={pk for state in states for pk in state.observations})
+    texts = dict(shown.values_list("pk", "text"))
+    return History(
+        [
+            (
+                Node(state.entity, [texts[pk] for pk in state.observations]),
+                _stamp(turns, state.number, changes),
+            )
+            for state in states
+        ],
+        truncated,
+    )
+
+
+def _latest_states(identity: int, turns: list[int], room: float) -> tuple[list[_State], bool]:
+    """As many as fit, but one at least, and whether any was left out. It loads no text: some are large."""
+    versions = list(EntityVersion.objects.filter(identity=identity, placeholder=False))
+    as_json = Cast(Func("text", function="to_json"), TextField())
+    size = Func(as_json, function="octet_length", output_field=IntegerField())
+    observations = ObservationVersion.objects.filter(entity=identity).order_by("identity")
+    lifetimes = list(observations.values_list("pk", size, "made_by", "retired_by"))
+    states: list[_State] = []
     for number, sequence in reversed(list(enumerate(turns, 1))):
-        for version in (each for each in versions if _held(each, sequence)):
-            node = Node(version, [each.text for each in observations if _held(each, sequence)])
-            room -= ENTITY_FRAME + STAMP_TOKENS + tokens_in(version.name, *node.observations)
-            room -= OBSERVATION_FRAME * len(node.observations)
-            stamp = _stamp(turns, number, changes)
+        for version in (each for each in versions if _held(each.made_by_id, each.retired_by_id, sequence)):
+            sizes = {pk: size for pk, size, made, retired in lifetimes if _held(made, retired, sequence)}
+            room -= ENTITY_FRAME + STAMP_TOKENS + tokens_in(version.name)
+            room -= OBSERVATION_FRAME * len(sizes) + sum(sizes.values()) / BYTES_PER_TOKEN
+            state = _State(number, version, list(sizes))
             if room < 0:
-                return History(
-                    states[::-1] or [(fit([node], [], max_tokens).nodes[0], stamp)], truncated=True
-                )
-            states.append((node, stamp))
-    return History(states[::-1])
+                return states[::-1] or [state], True
+            states.append(state)
+    return states[::-1], False
 
 
 def relation_now(actor: Actor, key: RelationKey) -> tuple[RelationVersion, Stamp] | None:
@@ -84,7 +112,7 @@ def relation_now(actor: Actor, key: RelationKey) -> tuple[RelationVersion, Stamp
 
 def relation_history(actor: Actor, key: RelationKey, max_tokens: int | None) -> History[RelationVersion]:
     states: list[tuple[RelationVersion, Stamp]] = []
-    room = max_tokens or float("inf")
+    room = max_tokens or math.inf
     for version in _between(actor, key, deleted_ends=True).order_by("-made_by_id").iterator(100):
         state = _relation_state(version, key)
         room -= STAMP_TOKENS + relation_tokens(version)
@@ -145,5 +173,5 @@ def _period(number: int, created_at: datetime, began: Change, ended: Change | No
     return Stamp(number, created_at, cast("datetime", began.applied_at), valid_to, began.author)
 
 
-def _held(row: Lifetime, sequence: int) -> bool:
-    return row.made_by_id <= sequence and (row.retired_by_id is None or sequence < row.retired_by_id)
+def _held(made_by: int, retired_by: int | None, sequence: int) -> bool:
+    return made_by <= sequence and (retired_by is None or sequence < retired_by)

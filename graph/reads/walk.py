@@ -1,8 +1,10 @@
 """Breadth-first walks over relations, in either direction. Each is bounded, whatever the graph's shape."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, product
+
+from django.db.models import F
 
 from graph.models import RelationVersion
 from graph.reads.snapshot import Snapshot, touching
@@ -16,23 +18,19 @@ MOST_RELATIONS_PER_HOP = 50_000
 class Walk:
     distances: dict[int, int]  # by entity
     relations: list[RelationVersion]  # nearest first, with the names of their ends
-    complete: bool = True
 
 
-def walk(graph: Snapshot, start_ids: Collection[int], depth: int, most: int = 1000) -> Walk:
-    """What lies within `depth` hops, up to `most` relations."""
-    result = Walk(dict.fromkeys(start_ids, 0), [])
-    frontier = set(start_ids)
+def walk(graph: Snapshot, start: int, depth: int, most: int) -> Walk:
+    """What lies within `depth` hops of an entity, up to `most` relations."""
+    result, frontier = Walk({start: 0}, []), {start}
     for distance in range(1, depth + 1):
-        room = most - len(result.relations)
         unseen = graph.named_relations().exclude(pk__in=[relation.pk for relation in result.relations])
-        found = list(unseen.filter(touching(frontier)).order_by("identity")[: room + 1])
-        result.relations += found[:room]
-        frontier = {end for relation in found[:room] for end in relation.triple[:2]} - result.distances.keys()
+        # By an expression, or Postgres would read the whole space in order to find a hub's first few.
+        oldest = unseen.filter(touching(frontier)).order_by(F("identity") + 0)
+        found = list(oldest[: most - len(result.relations)])
+        result.relations += found
+        frontier = {end for relation in found for end in relation.triple[:2]} - result.distances.keys()
         result.distances |= dict.fromkeys(frontier, distance)
-        result.complete = len(found) <= room
-        if not (frontier and result.complete):
-            break
     return result
 
 

@@ -88,6 +88,14 @@ def test_a_long_history_keeps_its_end(client, owner):
     assert result["warnings"][0].startswith("Truncated")
 
 
+def test_a_state_too_large_for_a_reply_is_cut(client, owner):
+    create(owner, "log", *(f"{number} {'long ' * 200}" for number in range(100)))
+    result = client.call("get_entity_history", entityName="log")
+    [state] = result["history"]
+    assert 10 < len(state["observations"]) < 100
+    assert result["warnings"][0].startswith("Truncated")
+
+
 def test_a_relation_history_outlives_its_ends(client, owner):
     client.call("update_relation", relation={**KEY, "strength": 0.1})
     writes.delete_entities(owner, names=["ledger"])

@@ -1,6 +1,8 @@
 from django.utils import timezone
 
+from graph import writes
 from graph.budget import tokens_in
+from graph.documents.layout import new_code_file
 from graph.models import Kind, ObservationVersion, ReadCount, Role
 from graph.reads.briefing import briefing
 from tests.fixtures import create, member, store
@@ -42,6 +44,14 @@ def test_credentials_and_saved_sessions_are_never_volunteered(owner):
     store(owner, "project", "half-way through the refactoring", kind=Kind.SESSION)
 
     assert shown(owner, topic="aws refactoring") == {}
+
+
+def test_imported_code_does_not_crowd_out_recent_facts(owner):
+    store(owner, "deploys", "Deploys freeze on Fridays")
+    files = [new_code_file(f"print({n})", project="shop", path=f"{n}.py") for n in range(40)]
+    writes.remember(owner, memories=files)
+
+    assert shown(owner) == {"Deploys freeze on Fridays": "recent"}
 
 
 def test_all_readable_spaces_can_be_briefed_and_no_others(writer, reader, stranger):
