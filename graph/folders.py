@@ -41,6 +41,7 @@ class FolderImport:
     def writing(self, actor: Actor, name: str, *, dry_run: bool) -> Iterator[Draft]:
         """One change for the whole folder."""
         with drafting(actor, name) as draft:
+            draft.indexes = not dry_run
             yield draft
             if draft.changed:
                 draft.commit()

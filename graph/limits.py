@@ -57,7 +57,7 @@ def _check_text(text: str) -> str:
     return text
 
 
-def _check_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
+def check_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
     _check_level(metadata, 1)
     try:
         encoded = json.dumps(metadata, ensure_ascii=False, allow_nan=False).encode()
@@ -117,7 +117,7 @@ Text = Annotated[str, AfterValidator(_check_text)]
 FilledName = Annotated[Name, AfterValidator(not_blank)]
 FilledText = Annotated[Text, AfterValidator(not_blank)]
 Tags = Annotated[list[Name], _few(TAGS, TOO_MANY_TAGS), AfterValidator(_without_repeats)]
-Metadata = Annotated[dict[str, Any], AfterValidator(_check_metadata)]
+Metadata = Annotated[dict[str, Any], AfterValidator(check_metadata)]
 Moment = Annotated[datetime, AfterValidator(in_utc)]
 Weight = Annotated[float, Field(ge=0, le=1)]
 Batch = Annotated[

@@ -13,10 +13,6 @@ INDENT = re.compile(r'^([ \t]+)"', re.MULTILINE)
 decoder = json.JSONDecoder()
 
 
-class WouldLoseComment(ValueError):
-    pass
-
-
 @dataclass(frozen=True)
 class Span:
     start: int
@@ -49,9 +45,8 @@ def rewrite(text: str, wanted: Any, path: tuple[str, ...] = ()) -> str:
 def _replace(text: str, span: Span, value: Any) -> str:
     old = text[span.start : span.end]
     if _blanked(COMMENT, old) != old:
-        raise WouldLoseComment(
-            f"the comment near line {text.count(chr(10), 0, span.start) + 1} would be lost"
-        )
+        line = text.count("\n", 0, span.start) + 1
+        raise ValueError(f"the comment near line {line} would be lost")
     return text[: span.start] + _formatted(text, span, value) + text[span.end :]
 
 

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from graph import limits
 from graph.errors import InvalidInput
-from graph.inputs import Edit
+from graph.inputs import Edit, EntityEdit
 from graph.models import EntityVersion, Role
 from graph.reads.snapshot import touching
 from graph.writes.draft import Draft
@@ -25,6 +25,7 @@ def merge_entities(draft: Draft, *, keep: limits.Id, drop: limits.Id) -> Merged:
     kept, dropped = (current_version(draft, EntityVersion, Edit(id=uid)) for uid in (keep, drop))
     if kept == dropped:
         raise InvalidInput("An entity cannot be merged into itself.")
+    metadata = EntityEdit(id=keep, metadata=dropped.metadata | kept.metadata).metadata  # within its limit
     relations = draft.graph.relations().filter(touching([dropped.identity_id])).count()
     folded_relations = repoint_relations(draft, dropped, kept)
     moved_observations, folded_observations = _move_observations(draft, dropped, kept)
@@ -33,7 +34,7 @@ def merge_entities(draft: Draft, *, keep: limits.Id, drop: limits.Id) -> Merged:
         kept,
         aliases=[*kept.aliases, *dropped.names],
         merged_ids=[*kept.merged_ids, dropped.uid, *dropped.merged_ids],
-        metadata=dropped.metadata | kept.metadata,
+        metadata=metadata,
     )
     draft.change.details = {
         "kept": keep,

@@ -94,9 +94,8 @@ def _adoptions(plan: Plan) -> list[tuple[EntityVersion, EntityVersion]]:
         (entity, named[entity.name]) for entity in entities if entity.placeholder and entity.name in named
     ]
     for placeholder, _ in pairs:
-        plan.entities.setdefault(placeholder.identity_id, Undo(placeholder, [placeholder])).states.append(
-            None
-        )
+        undo = plan.entities.setdefault(placeholder.identity_id, Undo(placeholder, [placeholder]))
+        undo.states.append(None)
     return pairs
 
 

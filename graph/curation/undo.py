@@ -14,6 +14,7 @@ from django.db.models import Q
 from graph.models import EntityVersion, ObservationVersion, RelationVersion
 from graph.models.versions import V, Version
 from graph.reads.snapshot import Snapshot, touching
+from graph.writes.draft import is_listed
 
 
 @dataclass
@@ -87,7 +88,7 @@ class Plan:
         for key, undo in self.entities.items():
             if len(undo.states) == 1:
                 continue
-            if key in homes and not _listed(undo.wanted):
+            if key in homes and not is_listed(undo.wanted):
                 yield undo, "It has other observations."
             elif key in ends and undo.wanted is None:
                 yield undo, "It has other relations."
@@ -96,22 +97,21 @@ class Plan:
         """An entity can take its name from a placeholder, but nothing else can share one."""
         why = "Another entity has its name now."
         entities = self.final_entities().values()
-        taken = {name for entity in self._other_entities.values() if _listed(entity) for name in entity.names}
-        listed = [undo for undo in self.entities.values() if _listed(undo.wanted)]
-        yield from _clashes(listed, taken, lambda entity: entity.names if _listed(entity) else [], why)
+        taken = {
+            name for entity in self._other_entities.values() if is_listed(entity) for name in entity.names
+        }
+        listed = [undo for undo in self.entities.values() if is_listed(undo.wanted)]
+        yield from _clashes(listed, taken, lambda entity: entity.names if is_listed(entity) else [], why)
         taken = {entity.name for entity in self._other_entities.values()}
-        taken |= {name for entity in entities if _listed(entity) for name in entity.names}
+        taken |= {name for entity in entities if is_listed(entity) for name in entity.names}
         placeholders = [undo for undo in self.entities.values() if undo.wanted and undo.wanted.placeholder]
         yield from _clashes(placeholders, taken, lambda entity: entity.names, why)
 
     def _entities_gone(self) -> Blocked:
         entities = self.final_entities()
         for observation in self.observations.values():
-            if (
-                observation.wanted
-                and not _listed(entities.get(observation.wanted.entity_id))
-                and observation.moves
-            ):
+            wanted = observation.wanted
+            if wanted and not is_listed(entities.get(wanted.entity_id)) and observation.moves:
                 yield observation, "Its entity no longer exists."
         for relation in self.relations.values():
             if relation.wanted and not {*relation.wanted.triple[:2]} <= entities.keys() and relation.moves:
@@ -176,7 +176,3 @@ def _wanted(undos: dict[int, Undo[V]]) -> Iterator[V]:
 
 def _same(first: Version | None, second: Version | None) -> bool:
     return first is second or bool(first and second and first.content == second.content)
-
-
-def _listed(entity: EntityVersion | None) -> bool:
-    return entity is not None and not entity.placeholder

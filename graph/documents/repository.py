@@ -13,9 +13,7 @@ from graph.inputs import NewEntity, NewMemory
 from graph.models import EntityVersion, Kind, ObservationVersion
 from graph.secrets import find_secret
 from graph.writes.draft import Draft
-from graph.writes.memories import COPIED_FIELDS
-from graph.writes.observations import authorship
-from graph.writes.records import ensure_entities, new_observation
+from graph.writes.records import authorship, ensure_entities, last_versions, observation_from
 
 FILES_AT_ONCE = 100
 
@@ -61,15 +59,12 @@ def import_repository(
 
 def _store(draft: Draft, project: EntityVersion, files: dict[str, NewMemory]) -> None:
     """A file that comes back after it was deleted continues its history."""
-    versions = ObservationVersion.objects.filter(space=draft.space, uid__in=files)
-    last = {version.uid: version for version in versions.order_by("uid", "-number").distinct("uid")}
+    last = last_versions(draft, ObservationVersion, files)
     make, retire = [], []
     for uid, file in files.items():
         fresh = {"text": file.text, "observed_at": draft.now, **authorship(draft)}
         if (old := last.get(uid)) is None:
-            make.append(
-                new_observation(draft, project, file.text, uid=uid, **file.model_dump(include=COPIED_FIELDS))
-            )
+            make.append(observation_from(draft, project, file, uid))
         elif old.retired_by_id:
             make.append(old.successor(entity_id=project.identity_id, secret=find_secret(file.text), **fresh))
         elif old.text != file.text:

@@ -16,8 +16,9 @@ from graph.reads.summary import MOST_TYPES, Summary
 from graph.spool.files import Queued, waiting
 from graph.vault.layout import ENTITY_TYPE, NewNote, title_of
 from graph.writes.draft import derived_id
-from graph.writes.memories import COPIED_FIELDS, DEFAULT_ENTITY, DEFAULT_ENTITY_TYPE, memory_id
+from graph.writes.memories import DEFAULT_ENTITY, DEFAULT_ENTITY_TYPE, memory_id
 from graph.writes.operation import load_call
+from graph.writes.records import COPIED_FIELDS
 from graph.writes.relations import WEIGHTS
 
 

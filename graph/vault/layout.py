@@ -14,7 +14,7 @@ from pydantic import AfterValidator
 
 from graph.errors import translating_errors
 from graph.inputs import Input
-from graph.limits import NAME_CHARACTERS, Metadata, Source, Tags, Text
+from graph.limits import NAME_CHARACTERS, Source, Tags, Text, check_metadata
 from graph.models import Kind, ObservationVersion
 from graph.vault import markdown
 
@@ -34,6 +34,11 @@ def note_path(path: str) -> str:
     return "/".join(parts).removesuffix(".md") + ".md"
 
 
+def _fits_in_metadata(properties: dict[str, Any]) -> dict[str, Any]:
+    check_metadata({"properties": properties})
+    return properties
+
+
 NotePath = Annotated[Source, AfterValidator(note_path)]
 
 
@@ -41,7 +46,7 @@ class NewNote(Input):
     path: NotePath
     text: Text
     tags: Tags = []
-    properties: Metadata = {}
+    properties: Annotated[dict[str, Any], AfterValidator(_fits_in_metadata)] = {}
 
     @property
     def content(self) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from graph.models import EntityVersion, ObservationVersion, RelationVersion
 from graph.vault.layout import NewNote
 from graph.writes import edit_entities, edit_observations
 from graph.writes.draft import Draft
-from graph.writes.memories import COPIED_FIELDS, DEFAULT_ENTITY, DEFAULT_ENTITY_TYPE
+from graph.writes.memories import DEFAULT_ENTITY, DEFAULT_ENTITY_TYPE
 from graph.writes.notes import store_notes
-from graph.writes.records import ensure_entities, new_observation, store_observations
+from graph.writes.records import ensure_entities, observation_from, store_observations
 from graph.writes.relations import store_relations
 
 
@@ -19,11 +19,9 @@ class Plan:
     """Valid inputs, gathered so that a large folder takes few statements."""
 
     entities: list[NewEntity] = field(default_factory=list)
-    aliases: list[tuple[str, list[str]]] = field(
-        default_factory=list
-    )  # of the new entities, after their names
+    aliases: list[tuple[str, list[str]]] = field(default_factory=list)  # of new entities, by name
     entity_edits: list[EntityEdit] = field(default_factory=list)
-    memories: list[tuple[str, NewMemory]] = field(default_factory=list)  # each after its id, if it has one
+    memories: list[tuple[str, NewMemory]] = field(default_factory=list)  # with their ids, or ""
     edits: list[ObservationEdit] = field(default_factory=list)
     notes: list[NewNote] = field(default_factory=list)
     relations: list[NewRelation] = field(default_factory=list)
@@ -40,12 +38,7 @@ class Plan:
         draft.save(retire=self.dropped_relations)
         entities = self._ensure_entities(draft)
         edit_observations.body(draft, edits=self.edits)
-        new = [
-            new_observation(
-                draft, entities[_home(each)], each.text, uid=uid, **each.model_dump(include=COPIED_FIELDS)
-            )
-            for uid, each in self.memories
-        ]
+        new = [observation_from(draft, entities[_home(each)], each, uid) for uid, each in self.memories]
         store_observations(draft, new)
         store_relations(draft, self.relations)
         # After all that names an entity, since these may rename it.

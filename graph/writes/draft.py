@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -29,7 +29,8 @@ from graph.reads.snapshot import Snapshot
 from graph.search import indexing
 from graph.secrets import find_secret
 
-ROWS_PER_INSERT = 1000
+# Keeps each statement far below the limit that holds while serving, even in the revert of a large import.
+ROWS_PER_STATEMENT = 1000
 # What readers see happen to a record, by whether they saw it before the change and see it after.
 ACTIONS = {(False, True): "created", (True, True): "edited", (True, False): "deleted"}
 
@@ -61,6 +62,7 @@ class Draft:
         self.change = change
         self.graph = Snapshot(space)
         self.new_secret = ""
+        self.indexes = True  # A draft that will be rolled back can spare the slowest part of a write.
         self._serial = itertools.count()
         self._visibility: dict[tuple[str, int], tuple[bool, bool]] = {}
 
@@ -136,8 +138,8 @@ class Draft:
         seen = [version.pk for version in versions if version.made_by_id != self.sequence]
         if unseen:
             model.objects.filter(pk__in=unseen).delete()
-        if seen:
-            model.objects.filter(pk__in=seen).update(retired_by=self.sequence)
+        for batch in _batches(seen):
+            model.objects.filter(pk__in=batch).update(retired_by=self.sequence)
 
     def _make(self, model: type[V], versions: Sequence[V], before: dict[int, V]) -> None:
         new = [version for version in versions if version.identity_id is None]
@@ -150,7 +152,7 @@ class Draft:
             version.space, version.made_by_id = self.space, self.sequence
             if isinstance(version, ObservationVersion):
                 version.key = version.duplicate_key()
-        model.objects.bulk_create(versions, ROWS_PER_INSERT)
+        model.objects.bulk_create(versions, ROWS_PER_STATEMENT)
 
     def _new_identities(self, model: type[V], count: int) -> list[int]:
         if not count:
@@ -165,8 +167,8 @@ class Draft:
     def _count(self, model: type[V], made: Sequence[V], before: dict[int, V]) -> None:
         after = {version.identity_id: version for version in made}
         for identity in before.keys() | after.keys():
-            was, _ = self._visibility.get((model.NOUN, identity), (_listed(before.get(identity)), None))
-            self._visibility[model.NOUN, identity] = was, _listed(after.get(identity))
+            was, _ = self._visibility.get((model.NOUN, identity), (is_listed(before.get(identity)), None))
+            self._visibility[model.NOUN, identity] = was, is_listed(after.get(identity))
 
     def _inspect(self, made: Sequence[ObservationVersion], before: dict[int, ObservationVersion]) -> None:
         for version in made:
@@ -198,19 +200,26 @@ class Draft:
             for version in made
             for name in version.names
         ]
-        LiveName.objects.bulk_create(names, ROWS_PER_INSERT)
+        LiveName.objects.bulk_create(names, ROWS_PER_STATEMENT)
         renamed = [v.identity_id for v in made if (old := before.get(v.identity_id)) and old.name != v.name]
         if renamed:
             observations = list(self.graph.observations().filter(entity__in=renamed))
             self._reindex({version.identity_id for version in observations}, observations)
 
     def _reindex(self, outdated: set[int], current: Sequence[ObservationVersion]) -> None:
-        if outdated:
-            indexing.unindex(self.space, self.sequence, outdated)
+        if not self.indexes:
+            return
+        for batch in _batches(sorted(outdated)):
+            indexing.unindex(self.space, self.sequence, batch)
         if current:
             names = self.graph.names_of({version.entity_id for version in current})
             indexing.index(self.space, self.sequence, current, names)
 
 
-def _listed(version: Version | None) -> bool:
+def is_listed(version: Version | None) -> bool:
+    """Whether reads show it: it exists, and is no placeholder."""
     return version is not None and not version.placeholder
+
+
+def _batches(keys: list[int]) -> Iterator[list[int]]:
+    return (keys[start : start + ROWS_PER_STATEMENT] for start in range(0, len(keys), ROWS_PER_STATEMENT))

@@ -9,13 +9,13 @@ from graph.inputs import NewMemory, NewRelation
 from graph.limits import Batch
 from graph.models import ObservationVersion
 from graph.writes.draft import Draft, derived_id
+from graph.writes.links import update_links
 from graph.writes.operation import operation
-from graph.writes.records import ensure_entities, new_observation, store_observations
+from graph.writes.records import ensure_entities, last_versions, observation_from, store_observations
 from graph.writes.relations import CreatedRelations, store_relations
 
 DEFAULT_ENTITY = "notes"
 DEFAULT_ENTITY_TYPE = "topic"
-COPIED_FIELDS = {"tags", "source", "observed_at", "kind", "metadata", "pinned", "review_by"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def remember(
 
 
 def store_memories(draft: Draft, memories: Sequence[NewMemory]) -> list[Stored]:
-    replaced = _last_versions(draft, {memory.replaces for memory in memories if memory.replaces})
+    replaced = _to_replace(draft, {memory.replaces for memory in memories if memory.replaces})
     homes = draft.graph.names_of({version.entity_id for version in replaced.values()})
     names = [_entity_name(memory, replaced, homes) for memory in memories]
     wanted: dict[str, dict[str, str]] = {name: {"entity_type": DEFAULT_ENTITY_TYPE} for name in names}
@@ -53,14 +53,7 @@ def store_memories(draft: Draft, memories: Sequence[NewMemory]) -> list[Stored]:
     entities, _ = ensure_entities(draft, wanted)
 
     candidates = [
-        new_observation(
-            draft,
-            entities[name],
-            memory.text,
-            uid=memory_id(draft.change.uid, position),
-            replaces=memory.replaces or "",
-            **memory.model_dump(include=COPIED_FIELDS),
-        )
+        observation_from(draft, entities[name], memory, memory_id(draft.change.uid, position))
         for position, (name, memory) in enumerate(zip(names, memories, strict=True))
     ]
     kept = store_observations(draft, candidates)
@@ -70,23 +63,21 @@ def store_memories(draft: Draft, memories: Sequence[NewMemory]) -> list[Stored]:
         if memory.replaces and version is candidate and replaced[memory.replaces].retired_by_id:
             raise _already_replaced(draft, replaced[memory.replaces])
     restated = {version.uid for version in kept}
-    draft.save(retire=[old for old in replaced.values() if not old.retired_by_id and old.uid not in restated])
+    stale = [old for old in replaced.values() if not old.retired_by_id and old.uid not in restated]
+    draft.save(retire=stale)
+    update_links(draft, stale, [candidate for candidate in candidates if candidate.pk])
     return [
         Stored(version, version is not candidate) for candidate, version in zip(candidates, kept, strict=True)
     ]
 
 
 def _entity_name(memory: NewMemory, replaced: dict[str, ObservationVersion], homes: dict[int, str]) -> str:
-    if memory.entity:
-        return memory.entity
-    return (
-        homes.get(replaced[memory.replaces].entity_id, DEFAULT_ENTITY) if memory.replaces else DEFAULT_ENTITY
-    )
+    inherited = homes.get(replaced[memory.replaces].entity_id) if memory.replaces else None
+    return memory.entity or (DEFAULT_ENTITY if inherited is None else inherited)
 
 
-def _last_versions(draft: Draft, ids: set[str]) -> dict[str, ObservationVersion]:
-    versions = ObservationVersion.objects.filter(space=draft.space, uid__in=ids)
-    last = {version.uid: version for version in versions.order_by("uid", "-number").distinct("uid")}
+def _to_replace(draft: Draft, ids: set[str]) -> dict[str, ObservationVersion]:
+    last = last_versions(draft, ObservationVersion, ids)
     if unknown := sorted(ids - last.keys()):
         raise NotFound(f"There is no memory {unknown[0]} to replace. Use an id from `recall`.", id=unknown[0])
     return last

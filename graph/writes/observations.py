@@ -7,8 +7,9 @@ from graph.limits import Batch, Id
 from graph.models import ObservationVersion, Role
 from graph.writes.draft import Draft
 from graph.writes.entities import Deleted
+from graph.writes.links import update_links
 from graph.writes.operation import operation
-from graph.writes.records import current_version, new_observation, store_observations
+from graph.writes.records import authorship, current_version, new_observation, store_observations
 
 
 @operation()
@@ -45,7 +46,7 @@ def delete_observations(draft: Draft, *, deletions: Batch[EntityTexts]) -> Delet
         entity__in=ids.values(), text__in={text for _, text in wanted}
     )
     doomed = [version for version in similar if (version.entity_id, version.text) in wanted]
-    draft.save(retire=doomed)
+    _delete(draft, doomed)
     found = {(version.entity_id, version.text) for version in doomed}
     not_found = [
         EntityTexts(entity=deletion.entity, texts=texts)
@@ -59,7 +60,7 @@ def delete_observations(draft: Draft, *, deletions: Batch[EntityTexts]) -> Delet
 def forget(draft: Draft, *, ids: Batch[Id]) -> Deleted:
     """Delete observations by id, and say which ids were not there."""
     doomed = {version.uid: version for version in draft.graph.observations().filter(uid__in=ids)}
-    draft.save(retire=list(doomed.values()))
+    _delete(draft, list(doomed.values()))
     asked = dict.fromkeys(ids)
     return Deleted([uid for uid in asked if uid in doomed], [uid for uid in asked if uid not in doomed])
 
@@ -67,13 +68,18 @@ def forget(draft: Draft, *, ids: Batch[Id]) -> Deleted:
 @operation()
 def delete_observations_by_id(draft: Draft, *, targets: Batch[Edit]) -> None:
     """Unlike `forget`, this fails on a missing id or a stale version."""
-    draft.save(retire=list({current_version(draft, ObservationVersion, target) for target in targets}))
+    _delete(draft, list({current_version(draft, ObservationVersion, target) for target in targets}))
 
 
 @operation()
 def edit_observations(draft: Draft, *, edits: Batch[ObservationEdit]) -> list[ObservationVersion]:
     """Reword, tag, pin, verify, dispute or move observations. Each keeps its id and its place."""
     return [_edit(draft, edit) for edit in edits]
+
+
+def _delete(draft: Draft, versions: list[ObservationVersion]) -> None:
+    draft.save(retire=versions)
+    update_links(draft, versions)
 
 
 def _edit(draft: Draft, edit: ObservationEdit) -> ObservationVersion:
@@ -88,12 +94,10 @@ def _edit(draft: Draft, edit: ObservationEdit) -> ObservationVersion:
     if edit.given("verified"):
         content |= _verification(draft, verified=edit.verified)
     _refuse_duplicate(draft, version.successor(**content))
-    return draft.revise(version, **content)
-
-
-def authorship(draft: Draft) -> dict[str, Any]:
-    """New wording has a new author, and nobody has verified it yet."""
-    return {"author": draft.actor.signature, "verified_by": "", "verified_at": None}
+    edited = draft.revise(version, **content)
+    if (edited.text, edited.entity_id) != (version.text, version.entity_id):
+        update_links(draft, [version], [edited])
+    return edited
 
 
 def _verification(draft: Draft, *, verified: bool) -> dict[str, Any]:

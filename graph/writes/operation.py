@@ -10,7 +10,7 @@ transaction. Arguments also survive as JSON, so that a call can wait for review 
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Concatenate, Generic, Literal, ParamSpec, TypeVar
 from uuid import UUID, uuid4
@@ -112,6 +112,7 @@ class Call(Generic[R]):
     def preview(self, actor: Actor) -> Outcome[R]:
         """What it would do. The change in the outcome is unsaved, and carries the counts."""
         with drafting(actor, self.operation.name, self.operation.role, self.uid) as draft:
+            draft.indexes = False
             result = self.perform(draft)
             diffs = diffs_of(draft.space, draft.sequence)
             transaction.set_rollback(True)
@@ -146,15 +147,10 @@ class Call(Generic[R]):
             proposal__arguments=proposal["arguments"],
         ).first()
         if twin:  # A retry gets the first try's answer, with the same ids.
-            return Outcome(
-                Call(self.operation, self.arguments, twin.uid).preview(draft.actor).result, twin, "pending"
-            )
-        change.status, change.proposal, change.counts, change.verdict = (
-            Status.PENDING,
-            proposal,
-            draft.counts,
-            why,
-        )
+            first_try = replace(self, uid=twin.uid)
+            return Outcome(first_try.preview(draft.actor).result, twin, "pending")
+        change.status, change.verdict = Status.PENDING, why
+        change.proposal, change.counts = proposal, draft.counts
         change.save()
         return Outcome(result, change, "pending")
 

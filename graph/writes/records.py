@@ -1,17 +1,19 @@
 """Steps that several operations share. Each takes a draft and leaves the graph consistent."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from django.db.models import Max
 
 from graph import sql
 from graph.errors import NotFound, StaleVersion
-from graph.inputs import Edit
+from graph.inputs import Edit, NewMemory
 from graph.models import EntityVersion, ObservationVersion, RelationVersion
 from graph.models.versions import V
 from graph.reads.snapshot import touching
 from graph.writes.draft import Draft
+
+COPIED_FIELDS = {"tags", "source", "observed_at", "kind", "metadata", "pinned", "review_by"}
 
 
 def ensure_entities(
@@ -48,6 +50,18 @@ def new_observation(draft: Draft, entity: EntityVersion, text: str, **content: A
     return ObservationVersion(
         entity_id=entity.identity_id, text=text, author=draft.actor.signature, **content
     )
+
+
+def observation_from(
+    draft: Draft, entity: EntityVersion, memory: NewMemory, uid: str = ""
+) -> ObservationVersion:
+    details = memory.model_dump(include=COPIED_FIELDS)
+    return new_observation(draft, entity, memory.text, uid=uid, replaces=memory.replaces or "", **details)
+
+
+def authorship(draft: Draft) -> dict[str, Any]:
+    """New wording has a new author, and nobody has verified it yet."""
+    return {"author": draft.actor.signature, "verified_by": "", "verified_at": None}
 
 
 def store_observations(draft: Draft, candidates: Sequence[ObservationVersion]) -> list[ObservationVersion]:
@@ -112,6 +126,12 @@ def current_version(draft: Draft, model: type[V], edit: Edit) -> V:
             version=version.number,
         )
     return version
+
+
+def last_versions(draft: Draft, model: type[V], ids: Collection[str]) -> dict[str, V]:
+    """By id, the latest version of each record, even of a deleted one."""
+    versions = model.objects.filter(space=draft.space, uid__in=ids)
+    return {version.uid: version for version in versions.order_by("uid", "-number").distinct("uid")}
 
 
 def last_position(draft: Draft) -> int:

@@ -37,11 +37,12 @@ def create_relations(draft: Draft, *, relations: Batch[NewRelation]) -> CreatedR
 
 
 def store_relations(draft: Draft, relations: Sequence[NewRelation]) -> CreatedRelations:
+    if not relations:
+        return CreatedRelations([], [], [], [])
     ends = ensure_endpoints(draft, _end_names(relations))
     wanted: dict[Triple, dict[str, object]] = {}
     for relation in relations:
-        weights = {field: value for field, value in relation.given(*WEIGHTS).items() if value is not None}
-        wanted.setdefault(_triple(relation, ends), {}).update(weights)
+        wanted.setdefault(_triple(relation, ends), {}).update(_weights(relation))
     existing = _stored(draft, wanted)
     created, updated, unchanged = [], [], []
     for triple, weights in wanted.items():
@@ -64,8 +65,7 @@ def update_relation(draft: Draft, *, relation: NewRelation) -> RelationVersion:
     found = _find(draft, [relation])[0]
     if found is None:
         raise RelationNotFound(relation.source, relation.relation_type, relation.target)
-    weights = {field: value for field, value in relation.given(*WEIGHTS).items() if value is not None}
-    return _named(draft, [draft.revise(found, reinforced_at=draft.now, **weights)])[0]
+    return _named(draft, [draft.revise(found, reinforced_at=draft.now, **_weights(relation))])[0]
 
 
 @operation()
@@ -109,6 +109,10 @@ def _stored(draft: Draft, triples: Iterable[Triple]) -> dict[Triple, RelationVer
     sources, targets, types = [set(column) for column in zip(*triples, strict=True)] or [set(), set(), set()]
     near = draft.graph.relations().filter(source__in=sources, target__in=targets, relation_type__in=types)
     return {relation.triple: relation for relation in near}
+
+
+def _weights(relation: NewRelation) -> dict[str, object]:
+    return {field: value for field, value in relation.given(*WEIGHTS).items() if value is not None}
 
 
 def _end_names(relations: Sequence[RelationKey]) -> list[str]:

@@ -9,6 +9,7 @@ from graph.models import Change, EntityVersion, SecretPolicy, Version
 from graph.reads.diffs import VERSION_MODELS
 from graph.transfer.full.lines import DeletionLine, VersionLine
 from graph.writes.draft import Draft
+from graph.writes.records import last_versions
 
 BATCH_ROWS = 500
 MODELS: dict[str, type[Version]] = {model.NOUN: model for model in VERSION_MODELS}
@@ -47,7 +48,7 @@ class Replay(Draft):
     def _flush(self) -> None:
         lines, self._batch = self._batch, []
         noun, action = _step(lines[0])
-        latest = self._latest(MODELS[noun], {line.uid for line in lines})
+        latest = last_versions(self, MODELS[noun], {line.uid for line in lines})
         live = [version for version in latest.values() if version.retired_by_id is None]
         if len(live) != (0 if action == "created" else len(lines)):
             raise InvalidInput(f"not every {noun} can be {action} at this point of the history")
@@ -73,10 +74,6 @@ class Replay(Draft):
             )
             for line in lines
         ]
-
-    def _latest(self, model: type[Version], uids: set[str]) -> dict[str, Version]:
-        versions = model.objects.filter(space=self.space, uid__in=uids)
-        return {version.uid: version for version in versions.order_by("uid", "-number").distinct("uid")}
 
 
 def _step(line: VersionLine | DeletionLine) -> tuple[str, str]:

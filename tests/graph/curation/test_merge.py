@@ -52,3 +52,11 @@ def test_undoing_a_merge_is_exact(owner, twins):
 def test_an_entity_is_not_merged_into_itself(owner, twins):
     with pytest.raises(InvalidInput):
         curation.merge_entities(owner, keep=twins["keep"], drop=twins["keep"])
+
+
+def test_a_merge_keeps_metadata_within_its_limit(owner):
+    entities = [{"name": name, "entity_type": "t", "metadata": {name: "x" * 40_000}} for name in "ab"]
+    keep, drop = (each.entity.uid for each in writes.create_entities(owner, entities=entities).result.created)
+
+    with pytest.raises(InvalidInput, match="metadata: is larger"):
+        curation.merge_entities(owner, keep=keep, drop=drop)

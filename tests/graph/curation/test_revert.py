@@ -2,6 +2,8 @@ import pytest
 
 from graph import curation, writes
 from graph.errors import Conflict, Forbidden, InvalidInput, NotFound
+from graph.models import Passage
+from graph.writes import draft
 from tests.fixtures import agent_of, configure, create, facts, relate, store, triples
 
 
@@ -24,6 +26,15 @@ def test_a_deleted_entity_comes_back_whole_and_in_its_place(owner):
     assert list(facts(owner).items()) == [("a", ["one", "two"]), ("b", [])]
     assert triples(owner) == [("b", "uses", "a")]
     assert facts(owner, as_of=deletion.change.applied_at) == {"b": []}
+
+
+def test_a_large_change_is_reverted_in_several_statements(owner, monkeypatch):
+    monkeypatch.setattr(draft, "ROWS_PER_STATEMENT", 2)
+
+    undo(owner, create(owner, "a", *"vwxyz"))
+
+    assert facts(owner) == {}
+    assert not Passage.objects.live().exists()
 
 
 def test_a_revert_can_be_reverted_and_is_not_done_twice(owner):

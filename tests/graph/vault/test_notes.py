@@ -55,6 +55,11 @@ def test_a_path_outside_the_vault_is_refused(path):
         parse_note(path, "text")
 
 
+def test_front_matter_must_fit_the_metadata_that_it_is_stored_in():
+    with pytest.raises(InvalidInput, match="properties: is nested deeper"):
+        parse_note("Deep", f"---\nk: {'[' * 15}{']' * 15}\n---\nText")
+
+
 def test_writing_a_path_again_makes_a_new_version_of_the_same_note(owner):
     first = write(owner, "notes/Plan", "One").result[0]
     second = write(owner, "notes/Plan.md", "Two").result[0]
@@ -73,6 +78,18 @@ def test_links_follow_the_text_and_other_relations_stay(owner):
     write(owner, "notes/Plan", "See [[Budget]] and [[Risks]]")
 
     assert [target for *_, target in triples(owner)] == ["Budget", "By hand", "Risks"]
+
+
+def test_links_follow_a_note_that_is_reworded_moved_or_forgotten_as_a_fact(owner):
+    create(owner, "Roadmap")
+    note = write(owner, "Plan", "See [[Budget]]").result[0].uid
+
+    writes.edit_observations(owner, edits=[{"id": note, "text": "See [[Risks]]"}])
+    assert triples(owner) == [("Plan", "links_to", "Risks")]
+    writes.edit_observations(owner, edits=[{"id": note, "entity": "Roadmap"}])
+    assert triples(owner) == [("Roadmap", "links_to", "Risks")]
+    writes.forget(owner, ids=[note])
+    assert triples(owner) == []
 
 
 def test_a_link_stays_while_another_note_of_that_title_has_it(owner):
