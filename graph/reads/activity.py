@@ -1,11 +1,11 @@
 """What a list of changes shows beyond the changes themselves: who wrote how much, and what."""
 
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
 from django.core.cache import cache
-from django.db.models import Count, Func, IntegerField, Max, Q, Sum
+from django.db.models import Count, Func, IntegerField, Max, Q, QuerySet, Sum
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
@@ -15,7 +15,7 @@ from graph.models.changes import REVERTS
 from graph.reads.diffs import VERSION_MODELS, Diff, diffs_by_change
 
 DAYS = 30
-CACHE_SECONDS = 600
+SUMS = ("changes", "entities", "observations", "relations")
 
 
 class Tally(NamedTuple):
@@ -28,7 +28,12 @@ class Tally(NamedTuple):
     entities: int
     observations: int
     relations: int
+    last_at: datetime
     last_sequence: int
+
+    def after(self, earlier: "Tally") -> "Tally":
+        """The two together."""
+        return self._replace(**{name: getattr(self, name) + getattr(earlier, name) for name in SUMS})
 
 
 def recent_days() -> list[date]:
@@ -37,15 +42,21 @@ def recent_days() -> list[date]:
 
 
 def tallies(space: Space) -> list[Tally]:
-    """For the recent days. One day and author may have two rows.
+    """For the recent days.
 
-    Applied changes only ever grow at the end, so the bulk is cached and just what followed is counted anew.
+    Applied changes only ever grow at the end, so a process keeps its sums and adds what followed.
     """
     first_day = recent_days()[0]
     oldest = Change.objects.filter(space=space).order_by("pk").values_list("uid", flat=True).first()
-    key = f"tallies:{space.pk}:{oldest}:{first_day}"  # purging the space takes its oldest change too
-    earlier: list[Tally] = cache.get_or_set(key, lambda: _tally(space, first_day, 0), CACHE_SECONDS) or []
-    return [*earlier, *_tally(space, first_day, max((row.last_sequence for row in earlier), default=0))]
+    key = f"tallies:{space.pk}:{oldest}"  # purging the space takes its oldest change too
+    kept: list[Tally] = [row for row in cache.get(key, []) if row.day >= first_day]
+    start = datetime.combine(first_day, time.min, UTC)
+    since, after = max(((row.last_at, row.last_sequence) for row in kept), default=(start, 0))
+    rows = {row[:3]: row for row in kept}
+    for new in _tally(Change.objects.filter(space=space, applied_at__gte=since, sequence__gt=after)):
+        rows[new[:3]] = new.after(rows[new[:3]]) if new[:3] in rows else new
+    cache.set(key, list(rows.values()), timeout=None)
+    return list(rows.values())
 
 
 def sample_diffs(changes: Sequence[Change]) -> dict[int, list[Diff]]:
@@ -73,14 +84,14 @@ def reverted_by(space: Space, changes: Sequence[Change]) -> dict[str, Change]:
     return reverts
 
 
-def _tally(space: Space, first_day: date, after: int) -> list[Tally]:
-    changes = Change.objects.filter(space=space, sequence__gt=after, applied_at__date__gte=first_day)
+def _tally(changes: QuerySet[Change]) -> list[Tally]:
     rows = changes.values_list(TruncDate("applied_at"), "username", "agent").annotate(
         changes=Count("*"),
         **{
             model.NOUN: Sum(_counted(model, "created") - _counted(model, "deleted"))
             for model in VERSION_MODELS
         },
+        last_at=Max("applied_at"),
         last_sequence=Max("sequence"),
     )
     return [Tally(*row) for row in rows]

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import Count, F, Func, IntegerField, OuterRef, Q, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Left, Lower
+from django.db.models.lookups import Contains
 from django.utils import timezone
 
 from graph import limits
@@ -73,8 +74,10 @@ def find_entities(
 
 
 def named_like(entities: QuerySet[EntityVersion], query: str) -> QuerySet[EntityVersion]:
-    names = Func("aliases", "name", function="array_append")
-    return with_words(entities, Func(names, Value(" "), function="array_to_string"), query)
+    """Names and aliases are asked about apart, since each has an index of its own."""
+    aliases = Func("aliases", Value(" "), function="array_to_string", output_field=TextField())
+    words = (_has(F("name"), word) | (~Q(aliases=[]) & _has(aliases, word)) for word in _words(query))
+    return entities.filter(*words)
 
 
 def type_counts(graph: Snapshot, most: int = 100) -> dict[str, int]:
@@ -105,8 +108,15 @@ def profiles(graph: Snapshot, entity_ids: Collection[int], samples: int = 0) -> 
 
 
 def with_words(versions: QuerySet[Any], text: F | Func, query: str) -> QuerySet[Any]:
-    words = (Q(searched__contains=Lower(Value(word))) for word in dict.fromkeys(query.split()))
-    return versions.alias(searched=Lower(text, output_field=TextField())).filter(*words)
+    return versions.filter(*(_has(text, word) for word in _words(query)))
+
+
+def _words(query: str) -> list[str]:
+    return list(dict.fromkeys(query.split()))
+
+
+def _has(text: F | Func, word: str) -> Q:
+    return Q(Contains(Lower(text, output_field=TextField()), Lower(Value(word))))
 
 
 def _count(rows: QuerySet[Any]) -> Subquery:

@@ -18,6 +18,7 @@ MOST_ENTITIES = 400
 MOST_RELATIONS = 1500
 NEIGHBOURS_PER_EXPANSION = 25
 MATCHES_EXPANDED = 3
+RELATIONS_WEIGHED = 5000
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ def graph_map(
     found = profiles(graph, shown)
     uids = {key: profile.entity.uid for key, profile in found.items()}
     among = graph.relations().filter(source__in=uids, target__in=uids).order_by("identity_id")
+    triples = among.values_list("source", "target", "relation_type")[:MOST_RELATIONS]
     matches = set(starts) if searching else set()
     return GraphMap(
         entities=[
@@ -97,12 +99,7 @@ def graph_map(
             )
             for each in (found[key] for key in shown if key in found)
         ],
-        relations=[
-            MapRelation(uids[source], uids[target], name)
-            for source, target, name in among.values_list("source", "target", "relation_type")[
-                :MOST_RELATIONS
-            ]
-        ],
+        relations=[MapRelation(uids[source], uids[target], name) for source, target, name in triples],
         total_entities=graph.entities().count(),
         total_relations=graph.relations().count(),
         types=type_counts(graph),
@@ -113,25 +110,29 @@ def graph_map(
 def _best_connected(
     entities: QuerySet[EntityVersion], relations: QuerySet[RelationVersion], limit: int
 ) -> list[int]:
-    # The ORM cannot group a union, and counting entity by entity is far slower.
-    ends = relations.values("source").union(relations.values("target"), all=True)
-    ends_sql, ends_params = ends.query.sql_with_params()
-    entities_sql, entities_params = entities.values("identity", "placeholder").query.sql_with_params()
-    return sql.column(
+    """Judged by the latest relations, so that a large space takes no longer. Others fill the rest."""
+    latest = relations.order_by("-made_by_id").values("source", "target")[:RELATIONS_WEIGHED]
+    latest_sql, latest_params = latest.query.sql_with_params()
+    entities_sql, entities_params = entities.values("identity").query.sql_with_params()
+    connected = sql.column(
         f"""
-        SELECT id FROM ({entities_sql}) entity (id, placeholder)
-        LEFT JOIN (SELECT id, count(*) degree FROM ({ends_sql}) ends (id) GROUP BY id) linked USING (id)
-        WHERE degree > 0 OR NOT placeholder ORDER BY degree DESC NULLS LAST, id LIMIT %s
+        SELECT id FROM (
+            SELECT id, count(*) degree FROM ({latest_sql}) latest (source, target),
+            LATERAL (VALUES (source), (target)) ends (id) GROUP BY id
+        ) linked WHERE id IN ({entities_sql}) ORDER BY degree DESC, id LIMIT %s
         """,  # noqa: S608
-        [*entities_params, *ends_params, limit],
+        [*latest_params, *entities_params, limit],
     )
+    others = entities.filter(placeholder=False).exclude(identity__in=connected).order_by("position")
+    return [*connected, *others.values_list("identity", flat=True)[: limit - len(connected)]]
 
 
 def _with_neighbours(
     starts: Sequence[int], opened: Sequence[int], relations: QuerySet[RelationVersion]
 ) -> list[int]:
     neighbours: dict[int, dict[int, None]] = {entity: {} for entity in opened}
-    for ends in relations.filter(touching(opened)).order_by("identity_id").values_list("source", "target"):
+    # Sorted here: asked for an order, Postgres walks all the space's relations to find a hub's.
+    for _, *ends in sorted(relations.filter(touching(opened)).values_list("identity", "source", "target")):
         for near, far in (ends, ends[::-1]):
             if near in neighbours:
                 neighbours[near][far] = None

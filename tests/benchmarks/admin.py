@@ -7,6 +7,7 @@ import argparse
 import http.client
 import json
 import statistics
+from datetime import timedelta
 from urllib.parse import urlencode, urlsplit
 
 from tests.benchmarks.graphs import ticket, write_graph
@@ -119,6 +120,7 @@ def pages():
         "Fact with 1,000 versions": url("fact", fact.uid),
         "Entities": url("entities"),
         "Entities, by a word": url("entities", q="ing", order="name"),
+        "Entities, by a rare word": url("entities", q=small.name),
         "Entity": url("entity", small.uid),
         "Entity, timeline": url("entity_timeline", small.uid),
         "Hub, 10,000 facts": url("entity", hub.uid),
@@ -128,11 +130,15 @@ def pages():
         "Graph": url("graph"),
         "Graph data": url("graph_data"),
         "Graph data, around the hub": url("graph_data", centre=hub.uid),
+        "Graph data, by a name": url("graph_data", q=small.name),
+        "Graph data, by type": url("graph_data", type="service"),
         "Graph data, in the past": url("graph_data", date=midway.applied_at.date()),
         "Search": url("search", q="who is on call at the weekend"),
         "Activity": url("activity"),
         "Activity of a run": url("activity", run=midway.run),
         "Activity of an agent": url("activity", agent=midway.agent),
+        "Activity of a rare agent": url("activity", agent="robot"),
+        "Activity of the last hour": url("activity", since=latest.applied_at - timedelta(hours=1)),
         "Change": url("change", midway.uid),
         "Change, the import": url("change", imported.uid),
         "Revert preview": url("revert", latest.uid),

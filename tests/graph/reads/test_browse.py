@@ -53,6 +53,7 @@ def test_entities_are_found_by_name_alias_and_type(owner):
 
     assert names(query="ledger") == ["Ledger team", "Ledger API"]
     assert names(query="BOOK") == ["Ledger API"]
+    assert names(query="api books") == ["Ledger API"]
     assert names(entity_type="team") == ["Ledger team"]
 
 

@@ -64,3 +64,10 @@ def test_a_past_time_shows_what_held_then(owner, ids):
     assert "ledger" not in names(graph_map(owner))
     past = graph_map(owner, as_of=then)
     assert (past.entities[0].name, past.entities[0].observations, len(past.relations)) == ("ledger", 1, 3)
+
+
+def test_only_the_latest_relations_decide_who_is_best_connected(owner, ids, monkeypatch):
+    monkeypatch.setattr(module, "RELATIONS_WEIGHED", 1)
+    drawn = graph_map(owner)
+    assert names(drawn) == ["ledger", "ann", "loner", "shop", "postgres"]
+    assert len(drawn.relations) == 3

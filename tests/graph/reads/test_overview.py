@@ -1,10 +1,11 @@
 from datetime import timedelta
 
 from django.db.models import F
+from django.utils import timezone
 
 from graph import curation, writes
 from graph.models import Change
-from graph.reads.activity import reverted_by, sample_diffs
+from graph.reads.activity import DAYS, reverted_by, sample_diffs
 from graph.reads.overview import overview
 from tests.fixtures import agent_of, create, store
 
@@ -32,6 +33,14 @@ def test_a_write_counts_once_and_at_once_though_older_ones_are_cached(owner):
     for count in (1, 2, 3):
         store(owner, "ledger", f"fact {count}")
         assert sum(overview(owner).authors[0].changes) == count
+
+
+def test_cached_writes_age_out_of_the_month(owner, monkeypatch):
+    store(owner, "ledger", "today")
+    assert overview(owner).authors
+    later = timezone.localdate() + timedelta(days=DAYS)
+    monkeypatch.setattr(timezone, "localdate", lambda: later)
+    assert overview(owner).authors == []
 
 
 def test_only_curators_are_told_of_the_queues(curator, writer):
