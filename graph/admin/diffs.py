@@ -24,7 +24,7 @@ OPERATIONS = {
     "revert": "Revert",
     "revert_activity": "Revert",
     "merge_entities": "Merge",
-    "purge": "Purge",
+    "purge": "Erased for good",
 }
 LABELS = {"entity": "Moved", "entity_type": "Type", "observed_at": "Observed", "secret": "Looks like"}
 SWITCHES = {"pinned": ("Unpinned", "Pinned"), "disputed": ("No longer disputed", "Disputed")}
@@ -47,7 +47,13 @@ class Line:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {NOUNS[noun][count != 1]}"
+    """Such as "1,200 facts" or "1 change"."""
+    return f"{count:,} {NOUNS.get(noun, (noun, f'{noun}s'))[count != 1]}"
+
+
+def unlisted(change: Change, diffs: list[Diff]) -> int:
+    """How many more records the change touched."""
+    return max(0, sum(sum(actions.values()) for actions in change.counts.values()) - len(diffs))
 
 
 def amounts(counts: Mapping[str, int]) -> str:
@@ -66,7 +72,7 @@ def summary(change: Change) -> str:
     effect = ", ".join(f"{verb} {amounts(counts)}" for verb, counts in done.items() if any(counts.values()))
     if name := OPERATIONS.get(change.operation):
         return f"{name}: {effect}" if effect else name
-    return (effect or change.operation.replace("_", " ")).capitalize()
+    return (effect or change.operation.replace("_", " ").replace("observation", "fact")).capitalize()
 
 
 def describe(diff: Diff, room: int | None) -> Line:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from django import forms
 from django.http import HttpResponse, QueryDict
 
-from graph.admin.diffs import marked_up
+from graph.admin.diffs import NOUNS, marked_up
 from graph.admin.pages import SpacePage, cleaned
 from graph.errors import Conflict, GraphError, InvalidInput, NotFound, StaleVersion
 from graph.models import Role, Version
@@ -71,14 +71,13 @@ class EditPage(FormPage):
         versions = versions_of(self.actor, self.model, self.kwargs["id"])
         if record := (versions.filter(number=number) if number else versions).last():
             return record
-        raise NotFound(f"There is no {self.model.NOUN} with id {self.kwargs['id']}.")
+        raise NotFound(f"There is no {NOUNS[self.model.NOUN][0]} with id {self.kwargs['id']}.")
 
     def form(self, data: QueryDict | None = None) -> forms.Form:
         record = self.record(self.target()["version"] if data else None)
         initial = {**self.values(record), "version": record.number}
-        return self.form_class(
-            data, initial=initial, auto_id=f"%s-{record.identity_id}"
-        )  # a list may open several
+        # The ids are the record's own, since a list may have several editors open.
+        return self.form_class(data, initial=initial, auto_id=f"%s-{record.identity_id}")
 
     def target(self) -> dict[str, Any]:
         return {"id": self.kwargs["id"], **cleaned(Shown(self.request.POST))}

@@ -1,4 +1,4 @@
-"""The graph page. graph.js draws what `GraphData` sends, and shows `GraphEntity` beside it."""
+"""The graph page. graph/page.js draws what `GraphData` sends, and shows `GraphEntity` beside it."""
 
 from dataclasses import asdict
 from datetime import UTC, datetime, time

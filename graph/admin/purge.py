@@ -22,6 +22,9 @@ class PurgeSpace(SpacePage):
     def confirmation(self) -> str:
         return self.actor.space.slug
 
+    def cancel_url(self) -> str:
+        return self.url("settings")
+
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         if "result" not in context:
             context["result"] = curation.purge(self.actor, **self.target(), preview=True)
@@ -35,6 +38,8 @@ class PurgeSpace(SpacePage):
 
 class PurgeRecord(PurgeSpace):
     model: type[Version]
+    shown_field: str
+    record_page: str
 
     def target(self) -> dict[str, Any]:
         return {self.model.NOUN: self.kwargs["id"]}
@@ -43,17 +48,27 @@ class PurgeRecord(PurgeSpace):
         return "erase"
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
-        record = versions_of(self.actor, self.model, self.kwargs["id"]).last()
+        versions = versions_of(self.actor, self.model, self.kwargs["id"])
+        record = versions.values_list(self.shown_field, flat=True).last()
         return super().get_context_data(record=record, **context)
+
+    def cancel_url(self) -> str:
+        """A fact that was only proposed has no page."""
+        stored = versions_of(self.actor, self.model, self.kwargs["id"]).exists()
+        return self.url(self.record_page, self.kwargs["id"]) if stored else self.url("activity")
 
 
 class PurgeEntity(PurgeRecord):
     title = "Erase this entity for good?"
     section = "entities"
     model = EntityVersion
+    shown_field = "name"
+    record_page = "entity"
 
 
 class PurgeFact(PurgeRecord):
     title = "Erase this fact for good?"
     section = "facts"
     model = ObservationVersion
+    shown_field = "text"
+    record_page = "fact"

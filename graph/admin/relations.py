@@ -7,7 +7,7 @@ from django.shortcuts import redirect
 
 from graph import writes
 from graph.admin.editing import EditPage, FormPage, Shown
-from graph.admin.entities import EntityTab
+from graph.admin.entity import EntityTab
 from graph.admin.fields import EntityNameField, LineField
 from graph.admin.paging import paged
 from graph.models import RelationVersion, Role

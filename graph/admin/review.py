@@ -9,7 +9,7 @@ from typing import Any
 from django.contrib import messages
 
 from graph import curation
-from graph.admin.diffs import summary
+from graph.admin.diffs import counted, summary, unlisted
 from graph.admin.fields import TextField
 from graph.admin.pages import SpacePage
 from graph.admin.paging import paged
@@ -33,9 +33,8 @@ class Proposal:
 
 def proposal_of(change: Change, *, whole: bool = False) -> Proposal:
     diffs = change_diffs(change)[: None if whole else DIFFS_PER_CARD]
-    total = sum(count for actions in change.counts.values() for count in actions.values())
     texts = curation.editable_texts(change)[: None if whole else DIFFS_PER_CARD]
-    return Proposal(change, f"{change.uid}:{_digest(change)}", diffs, max(0, total - len(diffs)), texts)
+    return Proposal(change, f"{change.uid}:{_digest(change)}", diffs, unlisted(change, diffs), texts)
 
 
 class Review(SpacePage):
@@ -77,7 +76,7 @@ class Review(SpacePage):
             except (Conflict, InvalidInput, NotFound) as error:
                 problems.append(f"“{summary(change)}” by {change.author} was left. {error.message}")
         if count := len(keys) - len(problems):
-            messages.success(self.request, f"{done} {count:,} change{'s' * (count != 1)}.")
+            messages.success(self.request, f"{done} {counted(count, 'change')}.")
         for problem in problems:
             messages.error(self.request, problem)
 

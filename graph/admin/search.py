@@ -16,10 +16,18 @@ MODES = {"": "Words and meaning", "words": "Words only", "meaning": "Meaning onl
 # The signals whose own names would mean little to a curator.
 PLAIN_WORDS = {
     "tokens": "meaning",
-    "vector": "overall meaning",
+    "vector": "gist",
+    "words": "matching words",
+    "identifier": "matching identifier",
+    "named entity": "entity named in the question",
     "neighbour": "related entity",
+    "neighbour asked for": "relation asked about",
+    "date": "date asked about",
+    "tells when": "gives a time",
     "detail": "amount of detail",
     "like all the others": "standing out from the rest",
+    "only on topic": "more than the topic in common",
+    "no vector yet": "not embedded yet",
 }
 SMALLEST_SHARE = 0.05
 
@@ -82,4 +90,6 @@ def _explained(hits: list[search.Hit]) -> list[tuple[search.Hit, list[Reason]]]:
 
 
 def _plain(signal: str) -> str:
-    return PLAIN_WORDS.get(signal) or " ".join(PLAIN_WORDS.get(word, word) for word in signal.split())
+    """Such as "tokens nearby", some are another signal's name and then where it was measured."""
+    first, _, where = signal.partition(" ")
+    return PLAIN_WORDS.get(signal) or f"{PLAIN_WORDS.get(first, first)} {where}".strip()

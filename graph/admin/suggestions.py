@@ -1,18 +1,15 @@
-"""Likely duplicates and conflicts, and merging."""
+"""Likely duplicates and conflicts."""
 
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
-from django.shortcuts import redirect
 
 from graph import curation
 from graph.admin.diffs import highlighted
-from graph.admin.fields import EntityNameField
 from graph.admin.pages import SpacePage, cleaned
 from graph.admin.paging import paged
-from graph.errors import Conflict, EntityNotFound, InvalidInput
+from graph.errors import Conflict
 from graph.models import Role
 from graph.reads.browse import profiles
 from graph.reads.snapshot import Snapshot
@@ -27,10 +24,6 @@ class Decision(forms.Form):
     suggestion = forms.IntegerField(min_value=1, max_value=2**63 - 1)
     keep = forms.CharField(required=False)
     versions = forms.CharField(required=False)
-
-
-class MergeWith(forms.Form):
-    into = EntityNameField(label="Merge it into", strip=False)
 
 
 class SuggestionsPage(SpacePage):
@@ -93,37 +86,6 @@ class Conflicts(SuggestionsPage):
             )
         else:
             messages.success(self.request, KEPT_BOTH)
-
-
-class Merge(SpacePage):
-    """Previews merging the entity in the URL into the one that `?into=` names."""
-
-    title = "Merge entities"
-    role = Role.CURATOR
-    section = "duplicates"
-    template_name = "commonplace/merge.html"
-
-    def get_context_data(self, **context: Any) -> dict[str, Any]:
-        graph = Snapshot.of(self.actor)
-        drop = graph.entity_by_id(self.kwargs["id"])
-        form = MergeWith(self.request.GET if "into" in self.request.GET else None)
-        if form.is_valid():
-            try:
-                keep = graph.entity(form.cleaned_data["into"])
-                preview = curation.merge_entities.preview(self.actor, keep=keep.uid, drop=drop.uid)
-            except (EntityNotFound, InvalidInput) as error:
-                form.add_error("into", error.message)
-            else:
-                found = profiles(graph, [drop.identity_id, keep.identity_id], SAMPLES)
-                sides = [found.get(drop.identity_id), found.get(keep.identity_id)]
-                context |= {"keep": keep, "merged": preview.result, "sides": sides}
-        return super().get_context_data(drop=drop, form=form, **context)
-
-    def on_merge(self) -> HttpResponse:
-        keep = self.request.POST.get("keep", "")
-        outcome = curation.merge_entities(self.actor, keep=keep, drop=self.kwargs["id"])
-        self.report(outcome, f"Merged into {outcome.result.entity.name}.")
-        return self.back() if self.request.POST.get("next") else redirect(self.url("entity", keep))
 
 
 def _both_ways(pair: curation.Pair) -> list[tuple[Any, Any]]:

@@ -1,12 +1,13 @@
 """Template tags and filters. Every template has them, with no `load`."""
 
 import json
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from urllib.parse import urlencode
 
 from django import template
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.timesince import timesince
 
 from graph.admin import diffs
 from graph.admin.addresses import address
@@ -14,8 +15,7 @@ from graph.reads.diffs import Diff
 
 register = template.Library()
 
-SECONDS_IN = {"day": 86_400, "hour": 3600, "minute": 60}
-RECENT_DAYS = 14
+RECENT_DAYS = 7
 
 
 @register.simple_tag
@@ -82,7 +82,4 @@ def _ago(moment: datetime) -> str:
     age = timezone.now() - moment
     if not 0 <= age.days < RECENT_DAYS:
         return f"{moment.day} {moment:%b %Y}"
-    for unit, seconds in SECONDS_IN.items():
-        if count := int(age.total_seconds() // seconds):
-            return f"{count} {unit}{'s' * (count > 1)} ago"
-    return "just now"
+    return f"{timesince(moment, depth=1)} ago" if age >= timedelta(minutes=1) else "just now"

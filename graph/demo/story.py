@@ -107,7 +107,7 @@ def _muddle(past: Past) -> None:
     """Duplicates, conflicts, a leaked key, a run that was reverted and a run that should be."""
     with past.scene(4, "mei", "codex", "codex-staging") as agent:
         _remember(agent, "Staging Environment", "The mock bank listens on port 8081")
-        _remember(agent, "Billing Engine", "Credit notes are issued within two days", entity_type="service")
+        _remember(agent, "Biling Engine", "Credit notes are issued within two days", entity_type="service")
         # The example key from Amazon's documentation.
         _remember(agent, "pod-store", "Uploads use the access key AKIAIOSFODNN7EXAMPLE")
     with past.scene(3, "tomas", "cursor", "cursor-cleanup") as agent:

@@ -44,8 +44,9 @@ class SettingsForm(forms.ModelForm[Space]):
             "half_life_days": "Half-life, in days",
             "needs_review": "Review what agents write",
             "secret_policy": "Credentials in text",
-            "logs_missed_queries": "Log missed queries",
+            "logs_missed_queries": "Record unanswered questions",
         }
+        help_texts = {"logs_missed_queries": "Search lists what agents asked and found no good match for."}
 
 
 class Spaces(ServerPage):

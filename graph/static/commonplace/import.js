@@ -16,7 +16,7 @@
     const [file] = form.elements.file.files;
     if (!file) return outcome.replaceChildren();
     if (file.size > Number(form.dataset.mostBytes)) {
-      return say("This file is too large to upload. Import it with `commonplace importgraph`.", "error");
+      return say("This file is too large to upload. Import it with commonplace importgraph, on the command line.", "error");
     }
     say(`Reading ${file.name}…`);
     const body = new FormData(form);

@@ -1,11 +1,13 @@
 import pytest
 
-from graph import curation, writes
+from graph import curation, spool, writes
 from graph.errors import StaleVersion
-from graph.models import Change, ObservationVersion, Status
+from graph.models import Change, Kind, ObservationVersion
 from graph.reads.snapshot import Snapshot
 from tests.browser import client_of, page_url
-from tests.fixtures import agent_of, create, facts, store
+from tests.fixtures import agent_of, create, facts, store, triples
+
+FACT = "Deploys freeze on Fridays"
 
 
 @pytest.fixture
@@ -77,16 +79,47 @@ def test_an_old_page_cannot_approve_an_effect_that_it_did_not_show(client, curat
     assert facts(curator) == {}
 
 
-def test_a_failed_queued_write_shows_its_arguments_and_can_be_tried_again(client, curator, reviewed):
-    store(reviewed, "ledger", "queued words")
-    change = Change.objects.get()
-    change.status, change.verdict = Status.FAILED, "The token was revoked."
-    change.proposal = {"arguments": change.proposal["arguments"]}
-    change.save()
+def test_a_failed_queued_write_is_shown_with_its_cause_and_can_be_tried_again(client, curator):
+    call = writes.add_observations.prepare(additions=[{"entity": "ledger", "texts": ["queued words"]}])
+    spool.queue(call, space="default", client="editor", run="", reason="")
+    spool.replay()
+    assert "Failed queued writes" in client.get(page_url(curator, "dashboard")).text
+    assert "ledger not found" in client.get(page_url(curator, "activity")).text
     page = client.get(url := page_url(curator, "review"))
-    assert ("queued words" in page.text, "The token was revoked." in page.text) == (True, True)
+    for shown in ("queued words", "ledger not found", "owner via editor", "Try again"):
+        assert shown in page.text
+    create(curator, "ledger")
     client.post(url, {"action": "approve", "change": keys_on(page)})
     assert facts(curator) == {"ledger": ["queued words"]}
+
+
+def test_activity_shows_a_proposal_by_its_fact(client, curator, reviewed):
+    store(reviewed, "a new entity", "The proposed words")
+    assert "The proposed words" in client.get(page_url(curator, "activity")).text
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "kind"),
+    [
+        ("add_memory", {"content": FACT}, Kind.MEM0),
+        ("memory_store", {"content": FACT, "type": "note", "source": "chat"}, Kind.DOCUMENT),
+        ("vault_write", {"path": "deploys", "content": f"{FACT}, says [[ops]]"}, Kind.NOTE),
+        ("session_save", {"project_path": "/src/shop", "context": {"learned": FACT}}, Kind.SESSION),
+    ],
+)
+def test_what_other_tool_families_store_is_shown_and_reverted(connect, client, agent, tool, arguments, kind):
+    connect(agent, "all").call(tool, **arguments)
+    listed = client.get(page_url(agent, "facts"), {"kind": kind})
+    [fact] = listed.context["facts"].rows
+    assert "wanda via robot" in listed.text
+    entity = client.get(page_url(agent, "entity_named"), {"name": fact.entity_name}).url
+    for url in (entity, page_url(agent, "fact", fact.uid), page_url(agent, "activity")):
+        assert FACT in client.get(url).text, url
+
+    revert = page_url(agent, "revert", Change.objects.get().uid)
+    assert FACT in client.get(revert).text
+    client.post(revert, {"action": "revert"})
+    assert (facts(agent), triples(agent)) == ({}, [])
 
 
 @pytest.mark.parametrize(
@@ -140,6 +173,13 @@ def test_purge_needs_its_confirmation(client, curator):
     assert "Connect an agent" in client.get(page_url(curator, "dashboard")).text
 
 
+def test_a_purge_names_what_it_would_erase(client, curator):
+    uid = create(curator, "old ledger", "a fact").result.created[0].entity.uid
+    page = client.get(page_url(curator, "purge_entity", uid)).text
+    for shown in ("old ledger", "1 fact and 1 entity", f'href="{page_url(curator, "entity", uid)}">Cancel'):
+        assert shown in page
+
+
 def test_a_rejected_text_can_be_erased(client, curator, reviewed):
     uid, change = store(reviewed, "ledger", "a secret"), Change.objects.get()
     curation.reject(curator, change.uid)
@@ -154,5 +194,5 @@ def test_search_explains_its_ranking_and_lists_unanswered_questions(client, cura
     page = client.get(url := page_url(curator, "search"), {"q": "when do backups run", "mode": "words"})
     hit, reasons = page.context["hits"][0]
     assert hit.text == "Backups run nightly"
-    assert "words" in [reason.name for reason in reasons if reason.share > 0]
+    assert "matching words" in [reason.name for reason in reasons if reason.share > 0]
     assert "not recorded in this space" in client.post(url, {"action": "log", "to": "off"}, follow=True).text

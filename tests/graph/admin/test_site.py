@@ -1,4 +1,6 @@
 from django.contrib.auth.models import User
+from django.test import Client, RequestFactory
+from django.views.defaults import server_error
 
 from tests.browser import client_of, page_url
 
@@ -26,3 +28,13 @@ def test_a_hidden_space_looks_like_a_missing_one(reader, stranger):
 def test_a_user_with_no_space_is_told_what_to_do(client, db):
     client.force_login(User.objects.create(username="nora"), "django.contrib.auth.backends.ModelBackend")
     assert "not in any space yet" in client.get("/admin/").text
+
+
+def test_djangos_own_refusals_say_what_to_do(db):
+    client = Client(enforce_csrf_checks=True)
+    for response, status, words in [
+        (client.get("/admin/nowhere/"), 404, "There is no such page"),
+        (client.post("/admin/login/"), 403, "That form has expired"),
+        (server_error(RequestFactory().get("/admin/")), 500, "The server failed"),
+    ]:
+        assert (response.status_code, words in response.text) == (status, True)

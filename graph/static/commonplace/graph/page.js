@@ -4,7 +4,7 @@ import { colour } from "../palette.js";
 import { Drawing } from "./drawing.js";
 
 const DAY_MS = 86_400_000;
-const TYPES_LISTED = 8;
+const TYPES_LISTED = 7;
 const byId = (id) => document.getElementById(id);
 const { url, entityUrl } = byId("graph").dataset;
 const asked = () => new URLSearchParams(location.search);
@@ -96,10 +96,13 @@ async function showDetails() {
 function showCounts(map) {
   const of = (shown, total) => `${shown.toLocaleString("en")} of ${total.toLocaleString("en")}`;
   const entities = map.entities.filter((entity) => !entity.placeholder).length;
-  const advice = map.full ? "No more will fit." : "Click one to expand it.";
-  byId("counts").textContent =
-    `Showing ${of(entities, map.total_entities)} entities and ${of(map.relations.length, map.total_relations)} relations. ${advice}`;
+  const shown = `${of(entities, map.total_entities)} entities and ${of(map.relations.length, map.total_relations)} relations.`;
+  const advice = map.full ? "No more will fit." : [...drawing.nodes.values()].some(canExpand) ? "Click a ringed one for more." : "";
+  byId("counts").textContent = `${shown} ${advice}`;
   byId("nothing").hidden = map.entities.length > 0;
+  byId("why-nothing").textContent = asked().size
+    ? "No entity matches this search, these types and this date."
+    : "Entities and their relations appear here as agents remember them.";
 }
 
 function showTypes(types) {

@@ -1,0 +1,129 @@
+"""One entity: its tabs, and editing it."""
+
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from graph import writes
+from graph.admin.editing import EditPage, FormPage, Shown
+from graph.admin.facts import fact_rows
+from graph.admin.fields import LineField, ListField, TextField
+from graph.admin.pages import SpacePage, cleaned
+from graph.errors import NotFound
+from graph.models import EntityVersion, RelationVersion, Role
+from graph.reads.browse import profiles
+from graph.reads.history import timeline, versions_of
+from graph.reads.snapshot import Snapshot, touching
+
+RELATIONS_BESIDE_FACTS = 15
+EVENTS_PER_PAGE = 15
+VERSIONS_PER_PAGE = 120  # of each noun. Past that, an event shows only its summary.
+
+
+class EntityForm(Shown):
+    name = LineField(required=False, help_text="Its facts and relations follow it to a new name.")
+    entity_type = LineField(label="Type", required=False)
+    aliases = ListField(required=False, help_text="Other names that lead here in every tool, between commas.")
+
+
+class NewFactForm(forms.Form):
+    text = TextField(label="Add a fact")
+    tags = ListField(required=False)
+
+
+class Before(forms.Form):
+    before = forms.IntegerField(required=False)
+
+
+class EntityTab(SpacePage):
+    """A page about the entity in the URL, which may be a placeholder or deleted."""
+
+    section = "entities"
+
+    @cached_property
+    def entity(self) -> EntityVersion:
+        uid = self.kwargs["id"]
+        try:
+            return Snapshot.of(self.actor).entity_by_id(uid)
+        except NotFound:
+            if last := versions_of(self.actor, EntityVersion, uid).last():
+                return last
+            raise
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        key = self.entity.identity_id
+        profile = profiles(Snapshot.of(self.actor), [key]).get(key)
+        is_live = not (self.entity.placeholder or self.entity.retired_by_id)
+        about = {"title": self.entity.name, "entity": self.entity, "profile": profile, "is_live": is_live}
+        return super().get_context_data(**about | context)
+
+    def relations(self) -> QuerySet[RelationVersion]:
+        return Snapshot.of(self.actor).named_relations().filter(touching([self.entity.identity_id]))
+
+
+class EntityFacts(EntityTab, FormPage):
+    role = Role.READER
+    template_name = "commonplace/entity_facts.html"
+    form_class = NewFactForm
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        relations = self.relations().order_by("-identity_id")[:RELATIONS_BESIDE_FACTS]
+        facts = fact_rows(self, entity=self.entity.identity_id)
+        return super().get_context_data(tab="facts", relations=relations, **facts, **context)
+
+    def save(self, form: forms.Form) -> HttpResponse:
+        if self.entity.retired_by_id:
+            raise NotFound("This entity was deleted while you were writing.")
+        memories: list[Any] = [{"entity": self.entity.name, **form.cleaned_data}]
+        outcome = writes.remember(self.actor, memories=memories)
+        if outcome.result.memories[0].duplicate:
+            messages.info(self.request, "This entity already has that fact.")
+        else:
+            self.report(outcome, "Added the fact.")
+        return redirect(self.url("entity", self.entity.uid))
+
+
+class EntityTimeline(EntityTab):
+    template_name = "commonplace/entity_timeline.html"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        before = cleaned(Before(self.request.GET))["before"]
+        events = timeline(
+            self.actor,
+            entity=self.entity.uid,
+            limit=EVENTS_PER_PAGE + 1,
+            most_versions=VERSIONS_PER_PAGE,
+            before=before,
+        )
+        older = events[EVENTS_PER_PAGE - 1].change.sequence if events[EVENTS_PER_PAGE:] else None
+        return super().get_context_data(
+            tab="timeline", events=events[:EVENTS_PER_PAGE], older=older, **context
+        )
+
+
+class EditEntity(EditPage):
+    title = "Edit entity"
+    section = "entities"
+    model = EntityVersion
+    form_class = EntityForm
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        deletion = "Delete this entity, with all its facts and relations?"
+        return super().get_context_data(
+            cancel=self.url("entity", self.kwargs["id"]), deletion=deletion, **context
+        )
+
+    def apply(self, edit: Any) -> HttpResponse:
+        self.report(writes.edit_entities(self.actor, edits=[edit]), "Saved.")
+        return redirect(self.url("entity", edit["id"]))
+
+    def on_delete(self) -> HttpResponse:
+        targets: list[Any] = [self.target()]
+        outcome = writes.delete_entities_by_id(self.actor, targets=targets)
+        self.report(outcome, "Deleted the entity, with its facts and relations.")
+        return redirect(self.url("entities"))

@@ -1,0 +1,57 @@
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from graph import curation
+from graph.admin.diffs import amounts
+from graph.admin.fields import EntityNameField
+from graph.admin.pages import SpacePage
+from graph.admin.suggestions import SAMPLES
+from graph.errors import EntityNotFound, InvalidInput
+from graph.models import Role
+from graph.reads.browse import profiles
+from graph.reads.snapshot import Snapshot
+
+
+class MergeWith(forms.Form):
+    into = EntityNameField(label="Merge it into", strip=False)
+
+
+class Merge(SpacePage):
+    """Previews merging the entity in the URL into the one that `?into=` names."""
+
+    title = "Merge entities"
+    role = Role.CURATOR
+    section = "duplicates"
+    template_name = "commonplace/merge.html"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        graph = Snapshot.of(self.actor)
+        drop = graph.entity_by_id(self.kwargs["id"])
+        form = MergeWith(self.request.GET if "into" in self.request.GET else None)
+        if form.is_valid():
+            try:
+                keep = graph.entity(form.cleaned_data["into"])
+                preview = curation.merge_entities.preview(self.actor, keep=keep.uid, drop=drop.uid)
+            except (EntityNotFound, InvalidInput) as error:
+                form.add_error("into", error.message)
+            else:
+                found = profiles(graph, [drop.identity_id, keep.identity_id], SAMPLES)
+                sides = [found.get(drop.identity_id), found.get(keep.identity_id)]
+                context |= {"keep": keep, "sides": sides, **_amounts(preview.result)}
+        return super().get_context_data(drop=drop, form=form, **context)
+
+    def on_merge(self) -> HttpResponse:
+        keep = self.request.POST.get("keep", "")
+        outcome = curation.merge_entities(self.actor, keep=keep, drop=self.kwargs["id"])
+        self.report(outcome, f"Merged into {outcome.result.entity.name}.")
+        return self.back() if self.request.POST.get("next") else redirect(self.url("entity", keep))
+
+
+def _amounts(merged: curation.Merged) -> dict[str, str]:
+    return {
+        "moved": amounts({"observation": merged.moved_observations, "relation": merged.moved_relations}),
+        "folded": amounts({"observation": merged.folded_observations, "relation": merged.folded_relations}),
+    }
