@@ -1,6 +1,6 @@
 """How long each admin page takes in a large space, beside the sign-in page.
 
-python -m tests.benchmarks.admin [--observations 100000] [--embed]
+python -m tests.benchmarks.admin [--observations 100000] [--embed] [--home FOLDER]
 """
 
 import argparse
@@ -172,36 +172,53 @@ def measure(server_url, urls):
     return times
 
 
-def report(times):
-    unit = statistics.median(times["Sign-in"])
+def count_queries(urls):
+    from django.db import connection
+    from django.test.utils import CaptureQueriesContext
+
+    from graph.access import local_actor
+    from tests.browser import client_of
+
+    client, counts = client_of(local_actor()), {}
+    for name, url in urls.items():
+        client.get(url, headers={"Host": "localhost"})
+        with CaptureQueriesContext(connection) as queries:
+            client.get(url, headers={"Host": "localhost"})
+        counts[name] = len(queries)
+    return counts
+
+
+def report(times, queries):
+    medians = {name: statistics.median(each) for name, each in times.items()}
     rows = [
-        (name, f"{each[0]:.0f}", f"{statistics.median(each):.1f}", f"{statistics.median(each) / unit:.1f}")
-        for name, each in times.items()
+        (name, queries.get(name, ""), f"{times[name][0]:.0f}", f"{ms:.1f}", f"{ms / medians['Sign-in']:.1f}")
+        for name, ms in medians.items()
     ]
-    print_table(("Page", "First, ms", "Median, ms", "Times the sign-in page"), rows)
+    print_table(("Page", "Queries", "First, ms", "Median, ms", "Times the sign-in page"), rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--observations", type=int, default=100_000)
-    parser.add_argument(
-        "--embed", action="store_true", help="embed everything first; else search goes by words"
-    )
+    parser.add_argument("--embed", action="store_true", help="embed everything; else search goes by words")
+    parser.add_argument("--home", help="a data folder to fill once, and to measure again in later runs")
     options = parser.parse_args()
-    start_django()
+    start_django(options.home)
     from django.conf import settings
 
     from graph import embeddings
+    from graph.models import Change
 
     if not options.embed:
         settings.MEMORY_EMBEDDING_MODEL = "off"
-    fill(options.observations)
+    if not Change.objects.exists():
+        fill(options.observations)
     embeddings.embed_waiting()
     settle()
-    with Installation(
-        settings.MEMORY_HOME, MEMORY_EMBEDDING_MODEL=settings.MEMORY_EMBEDDING_MODEL
-    ) as installation:
-        report(measure(installation.serve().url, pages()))
+    urls, model = pages(), settings.MEMORY_EMBEDDING_MODEL
+    with Installation(settings.MEMORY_HOME, MEMORY_EMBEDDING_MODEL=model) as installation:
+        times = measure(installation.serve().url, urls)
+    report(times, count_queries(urls))
 
 
 if __name__ == "__main__":
