@@ -20,6 +20,7 @@ from graph.writes.operation import drafting, needs_review
 
 OPERATION = "import"
 RECORDS_PER_NOTICE = 1000
+HOPELESS_AFTER = 10_000  # bad records, with no good one before them
 SECRET_CAUSES = {
     SecretPolicy.REFUSE: "which this space refuses",
     SecretPolicy.HOLD: "which this space holds for review. Send it with `remember` to have it reviewed",
@@ -59,6 +60,8 @@ def _stage(actor: Actor, source: Source, stage: Stage, report: Report, watcher: 
             report.warn(entry.text)
         elif isinstance(entry, Problem):
             report.leave_out(entry, watcher)
+            if not read and report.left_out >= HOPELESS_AFTER:
+                break
         else:
             secret = find_secret(entry.record.text) if isinstance(entry.record, ObservationRecord) else ""
             if secret and policy in SECRET_CAUSES:

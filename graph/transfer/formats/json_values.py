@@ -14,6 +14,8 @@ OPENING = re.compile(r"\{|\[\s*(?:\{|\]?$)")
 WRAPPING = re.compile(r"\s*(?:```|#|//).*")
 UNDECODED = re.compile("[\udc80-\udcff]")
 NOT_UNICODE = "is not valid UTF-8. Save the file as UTF-8"
+# Each list or object takes far more time and memory than its two characters. No real file is this dense.
+MANY_BRACKETS, CHARACTERS_PER_BRACKET = 250_000, 16
 _decoder = json.JSONDecoder()
 
 
@@ -55,6 +57,9 @@ def line_by_line(lines: Iterable[str]) -> Iterator[Value | Problem]:
 
 def values_in(text: str, line: int) -> Iterator[Value | Problem]:
     """The values that follow each other in the text, which starts on that line, up to the first fault."""
+    if text.count("[") + text.count("{") > max(MANY_BRACKETS, len(text) // CHARACTERS_PER_BRACKET):
+        yield Problem(f"line {line}", "is nearly all brackets, so it holds no memories")
+        return
     first_line, start, end = line, 0, 0
     while (following := _skip_gap(text, end)) < len(text):
         line, start = line + text.count("\n", start, following), following

@@ -193,3 +193,8 @@ def test_rows_of_mem0s_pgvector_table_are_read(bring, owner):
     bring([{"id": "m1", "vector": [0.5], "payload": {"data": "likes tea", "user_id": "ann", "mood": 1}}])
     shown = item(observations(owner)[0])
     assert shown.items() >= {"id": "m1", "memory": "likes tea", "metadata": {"mood": 1}}.items()
+
+
+def test_a_file_of_brackets_is_refused_before_it_is_parsed(bring):
+    with pytest.raises(InvalidInput, match="nearly all brackets"):
+        bring(b"[" + b"{}," * 300_000 + b"{}]")
