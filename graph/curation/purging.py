@@ -72,6 +72,7 @@ def purge(
                 status=Status.REJECTED, proposal=None, verdict="Purged."
             )
             _erase_records(draft, doomed)
+        draft.recount()
         draft.change.details = {"id": uid, "erased": counts}
         draft.commit()
     spool.erase(draft.space.slug, lambda queued: space or traces.found_in([queued.arguments, queued.reason]))

@@ -14,6 +14,7 @@ from graph.models.spaces import (
     Token,
 )
 from graph.models.suggestions import Scan, Suggestion
+from graph.models.totals import LiveTotals
 from graph.models.usage import MissedQuery, ReadCount
 from graph.models.versions import Version
 
@@ -29,6 +30,7 @@ __all__ = [
     "Invitation",
     "Kind",
     "LiveName",
+    "LiveTotals",
     "Membership",
     "MissedQuery",
     "Observation",

@@ -13,7 +13,17 @@ from graph.budget import GRAPH_REPLY_TOKENS
 from graph.models import EntityVersion
 from graph.reads.checked import checked
 from graph.reads.snapshot import Snapshot
-from graph.reads.subgraph import Cursor, Entities, Subgraph, from_position, page, totals, whole
+from graph.reads.subgraph import (
+    Cursor,
+    Entities,
+    Subgraph,
+    Totals,
+    from_position,
+    page,
+    totals,
+    totals_of,
+    whole,
+)
 
 Limit = Annotated[int, Field(ge=1, le=2**31)]
 Offset = Annotated[int, Field(ge=0, le=2**31)]
@@ -32,18 +42,19 @@ def read_graph(
 ) -> Subgraph:
     """With a `limit`, relations that lead to an entity outside the page are left out."""
     graph = Snapshot.of(actor, as_of)
+    known = totals_of(graph.space) if as_of is None else None
     if limit is None:
         entities = graph.versions(EntityVersion)
         if offset:
             first = graph.entities().order_by("position").values("position")[offset : offset + 1]
-            entities = entities.filter(position__gte=first)
-        return _subgraph(graph, entities, None, cursor, max_tokens)
+            entities, known = entities.filter(position__gte=first), None
+        return _subgraph(graph, entities, None, cursor, max_tokens, known)
     result = whole(graph, list(graph.entities().order_by("position")[offset : offset + limit]))
     ends = {end for relation in result.relations for end in (relation.source_id, relation.target_id)}
     others = graph.entities().filter(identity__in=ends - {node.entity.identity_id for node in result.nodes})
     outside = set(others.values_list("identity", flat=True))
     result.relations = [r for r in result.relations if outside.isdisjoint((r.source_id, r.target_id))]
-    result.totals = totals(graph, graph.versions(EntityVersion))
+    result.totals = known or totals(graph, graph.versions(EntityVersion))
     return result
 
 
@@ -119,10 +130,11 @@ def _subgraph(
     limit: int | None,
     cursor: str | None,
     max_tokens: int | None,
+    known: Totals | None = None,
 ) -> Subgraph:
     start = Cursor.parse(cursor)
     if limit is None and max_tokens is not None:
-        return page(graph, entities, start, max_tokens)
+        return page(graph, entities, start, max_tokens, known)
     listed = from_position(entities, start.position, limit and limit + 1)
     result = whole(graph, listed[:limit])
     if limit and len(listed) > limit:

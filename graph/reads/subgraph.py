@@ -17,7 +17,7 @@ from django.db.models import BooleanField, Func, QuerySet
 from graph import sql
 from graph.budget import BYTES_PER_TOKEN, shorten, tokens_in
 from graph.errors import InvalidInput
-from graph.models import EntityVersion, ObservationVersion, RelationVersion, Version
+from graph.models import EntityVersion, LiveTotals, ObservationVersion, RelationVersion, Space, Version
 from graph.reads.snapshot import Snapshot
 
 ENTITIES_PER_QUERY = 100
@@ -86,7 +86,9 @@ def whole(graph: Snapshot, entities: Sequence[EntityVersion]) -> Subgraph:
     return Subgraph(listed, _touching(graph, list(nodes)))
 
 
-def page(graph: Snapshot, entities: Entities, start: Cursor, max_tokens: int) -> Subgraph:
+def page(
+    graph: Snapshot, entities: Entities, start: Cursor, max_tokens: int, known: Totals | None = None
+) -> Subgraph:
     """As much of `whole` as fits, from the cursor on. A placeholder brings its relations, unlisted."""
     result, room = Subgraph(), max_tokens
     relations: dict[int, RelationVersion] = {}
@@ -111,7 +113,7 @@ def page(graph: Snapshot, entities: Entities, start: Cursor, max_tokens: int) ->
                 result.nodes.append(Node(item))
     result.relations = sorted(relations.values(), key=lambda relation: relation.identity_id)
     if result.truncated or start != Cursor():
-        result.totals = totals(graph, entities)
+        result.totals = known or totals(graph, entities)
     return result
 
 
@@ -119,6 +121,12 @@ def from_position(entities: Entities, position: int, limit: int | None) -> list[
     if isinstance(entities, list):
         return [entity for entity in entities if entity.position >= position][:limit]
     return list(entities.filter(position__gte=position).order_by("position")[:limit])
+
+
+def totals_of(space: Space) -> Totals:
+    """Of the whole space as it is now, which are kept and need no counting."""
+    kept = LiveTotals.objects.filter(space=space).values_list("entities", "observations", "relations")
+    return Totals(*kept.first() or (0, 0, 0))
 
 
 def totals(graph: Snapshot, entities: Entities) -> Totals:

@@ -3,15 +3,28 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from graph import limits
+from graph import limits, sql
 from graph.access import Actor
 from graph.reads.checked import checked
 from graph.reads.fitting import fit
 from graph.reads.nodes import Limit, matching
 from graph.reads.snapshot import Snapshot
-from graph.reads.subgraph import Subgraph, whole
+from graph.reads.subgraph import Subgraph, totals_of, whole
 
 MOST_TYPES = 1000
+# Hops from each type to the next in the index. DISTINCT would read every entity.
+ENTITY_TYPES = """
+    WITH RECURSIVE listed AS NOT MATERIALIZED (
+        SELECT entity_type FROM graph_entityversion
+        WHERE space_id = %(space)s AND retired_by_id IS NULL AND NOT placeholder
+    ), types (name) AS (
+        SELECT min(entity_type) FROM listed
+        UNION ALL
+        SELECT (SELECT min(entity_type) FROM listed WHERE entity_type > name)
+        FROM types WHERE name IS NOT NULL
+    )
+    SELECT name FROM types WHERE name IS NOT NULL LIMIT %(most)s
+"""
 
 
 @dataclass(frozen=True)
@@ -29,9 +42,9 @@ class BoundedSearch:
 
 
 def summarise(actor: Actor) -> Summary:
-    graph = Snapshot.of(actor)
-    types = graph.entities().order_by("entity_type").values_list("entity_type", flat=True).distinct()
-    return Summary(graph.entities().count(), graph.relations().count(), sorted(types[:MOST_TYPES]))
+    totals = totals_of(actor.space)
+    types = sql.column(ENTITY_TYPES, {"space": actor.space.pk, "most": MOST_TYPES})
+    return Summary(totals.entities, totals.relations, sorted(types))
 
 
 @checked

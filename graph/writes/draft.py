@@ -17,6 +17,7 @@ from graph.models import (
     Change,
     EntityVersion,
     LiveName,
+    LiveTotals,
     ObservationVersion,
     SecretPolicy,
     Space,
@@ -33,6 +34,18 @@ from graph.secrets import find_secret
 ROWS_PER_STATEMENT = 1000
 # What readers see happen to a record, by whether they saw it before the change and see it after.
 ACTIONS = {(False, True): "created", (True, True): "edited", (True, False): "deleted"}
+
+COUNT_AND_ANNOUNCE = """
+    WITH counted AS (
+        INSERT INTO graph_livetotals AS t (space_id, entities, observations, relations)
+        VALUES (%s::bigint, %s::bigint, %s::bigint, %s::bigint)
+        ON CONFLICT (space_id) DO UPDATE SET
+            entities = t.entities + excluded.entities,
+            observations = t.observations + excluded.observations,
+            relations = t.relations + excluded.relations
+    )
+    SELECT pg_notify(%s, %s)
+"""
 
 Counts = dict[str, dict[str, int]]
 
@@ -130,7 +143,18 @@ class Draft:
         if not isinstance(change.created_at, datetime):  # One that was held or exported has its own.
             change.created_at = self.now
         change.save()
-        sql.execute("SELECT pg_notify(%s, %s)", [CHANGE_CHANNEL, str(self.space.pk)])
+        done = (Counter(change.counts.get(noun, {})) for noun in ("entity", "observation", "relation"))
+        growth = [actions["created"] - actions["deleted"] for actions in done]
+        sql.prepared(COUNT_AND_ANNOUNCE, [self.space.pk, *growth, CHANGE_CHANNEL, str(self.space.pk)])
+
+    def recount(self) -> None:
+        """Set the space's totals right, after work whose effect is not in any change's counts."""
+        live = {
+            "entities": self.graph.entities().count(),
+            "observations": self.graph.observations().count(),
+            "relations": self.graph.relations().count(),
+        }
+        LiveTotals.objects.update_or_create(space=self.space, defaults=live)
 
     def _retire(self, model: type[V], versions: Sequence[V]) -> None:
         # A version that this same change made was never visible, so it leaves no history.

@@ -14,6 +14,7 @@ from graph.access import Actor
 from graph.errors import Conflict, InvalidInput, LooksLikeSecret
 from graph.models import Change, Role, Status
 from graph.reads.snapshot import Snapshot
+from graph.reads.subgraph import totals_of
 from graph.transfer.formats.json_values import Value
 from graph.transfer.full.lines import (
     FORMAT,
@@ -53,14 +54,11 @@ def restore(
         team.update_space(draft.actor, **dict(header.space))
         if changes := _replay(draft.actor, lines, watcher):
             report.warn(f"History: {counted(changes, 'change')}, each with its own author and time.")
-        graph = draft.graph
-        _refuse_orphans(graph)
-        live = {
-            "entity": graph.entities(),
-            "observation": graph.observations(),
-            "relation": graph.relations(),
-        }
-        report.counts = {noun: {"created": count} for noun, rows in live.items() if (count := rows.count())}
+        _refuse_orphans(draft.graph)
+        draft.recount()
+        live = totals_of(draft.space)
+        created = {"entity": live.entities, "observation": live.observations, "relation": live.relations}
+        report.counts = {noun: {"created": count} for noun, count in created.items() if count}
         if dry_run:
             transaction.set_rollback(True)
         elif changes and not actor.local:  # the file's word on who wrote what is this person's word

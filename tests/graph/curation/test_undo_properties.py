@@ -10,6 +10,7 @@ from graph import curation, writes
 from graph.errors import GraphError
 from graph.models import Change, EntityVersion, ObservationVersion, Passage, RelationVersion
 from graph.reads.snapshot import Snapshot
+from graph.reads.subgraph import totals, totals_of
 from tests.fixtures import create, relate, store
 
 NAMES, TEXTS, TYPES = "abcde", "wxyz", ("uses", "owns")
@@ -73,6 +74,7 @@ def assert_consistent(actor):
     assert graph.resolve(NAMES) == {name: entity for entity in entities.values() for name in entity.names}
     indexed = Passage.objects.live().values_list("observation", "entity")
     assert sorted(indexed) == sorted((each.identity_id, each.entity_id) for each in observations)
+    assert totals_of(actor.space) == totals(graph, graph.versions(EntityVersion))
     connection.check_constraints()
 
 
