@@ -17,6 +17,7 @@ from api.authentication import actor_of
 from api.errors import invalid_fields
 from api.pagination import KeysetPagination, PageQuery
 from graph.access import Actor
+from graph.json_size import check_value_count, count_values
 from graph.limits import storable
 from graph.reads.snapshot import Snapshot
 
@@ -25,10 +26,12 @@ WEIGHTLESS = Value(0)
 
 class JSONParser(parsers.JSONParser):
     def parse(self, stream: IO[Any], *_: Any, **__: Any) -> Any:
+        body = stream.read()
+        check_value_count(count_values(body))
         try:
-            return json.load(stream)  # as bytes, so that a file that an editor saved with a BOM is read
+            return json.loads(body.decode("utf-8-sig"))  # An editor may have saved it with a BOM.
         except ValueError as error:
-            raise ParseError(f"The body is not valid JSON: {error}") from None
+            raise ParseError(f"The body is not valid JSON in UTF-8: {error}") from None
         except RecursionError:
             raise ParseError("The JSON is nested too deeply.") from None
 

@@ -1,7 +1,7 @@
 """Streamable HTTP at /mcp. It is stateless, so any replica can answer any request."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from http import HTTPStatus
 from typing import cast
@@ -10,15 +10,16 @@ from django.conf import settings
 from django.http.request import split_domain_port, validate_host
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Router
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from api.authentication import RUN_HEADER
 from graph.access import Actor, check_slug
 from graph.errors import GraphError, translating_errors
 from graph.limits import CALL_BYTES
-from mcp_server import authentication
+from mcp_server import authentication, messages
 from mcp_server.callers import Caller, LocalOwner
 from mcp_server.context import wait_for_database
 from mcp_server.metrics import time_tools
@@ -60,12 +61,19 @@ class Endpoint:
             yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
-        if refusal := await self._admit(request):
-            return await refusal(scope, receive, send)
+        request = Request(scope, receive)
+        with suppress(ClientDisconnect):
+            if refusal := await self._admit(request) or _check_body(await request.body()):
+                await refusal(scope, receive, send)
+            else:
+                await self._manager_for(request).handle_request(
+                    scope, _replaying(await request.body(), receive), send
+                )
+
+    def _manager_for(self, request: Request) -> StreamableHTTPSessionManager:
         modern = request.headers.get("mcp-protocol-version") in MODERN_PROTOCOL_VERSIONS
         streams = modern and "text/event-stream" in request.headers.get("accept", "")
-        return await (self._streaming if streams else self._plain).handle_request(scope, receive, send)
+        return self._streaming if streams else self._plain
 
     async def _admit(self, request: Request) -> Response | None:
         owner = self._owner if "authorization" not in request.headers and _is_local(request) else None
@@ -83,6 +91,23 @@ class Endpoint:
         return None
 
 
+def _check_body(body: bytes) -> Response | None:
+    refusal = messages.refuse_too_many_values(body)
+    return refusal and Response(
+        messages.encode(refusal), HTTPStatus.BAD_REQUEST, media_type="application/json"
+    )
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    """The SDK reads the body again, and then listens for the client's leaving."""
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
 def _authenticate(request: Request) -> Actor:
     with translating_errors():
         wait_for_database()
@@ -96,7 +121,7 @@ def _is_local(request: Request) -> bool:
 
 def _as_owner(request: Request, owner: LocalOwner) -> LocalOwner:
     space = request.query_params.get("space") or owner.space
-    run = request.headers.get("x-memory-run") or owner.run
+    run = request.headers.get(RUN_HEADER) or owner.run
     check_slug(space)
     return owner if (space, run) == (owner.space, owner.run) else LocalOwner(space, run)
 

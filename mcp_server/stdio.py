@@ -6,10 +6,8 @@ UTF-8, drops calls in flight when the input ends, and crosses threads three time
 
 import asyncio
 import codecs
-import json
 import math
 import os
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,21 +15,15 @@ from typing import Any, BinaryIO
 
 import anyio
 import mcp_types as types
-import pydantic_core
 from anyio.abc import ObjectSendStream
 from mcp.server import Server
 from mcp.shared.message import SessionMessage
 
 from graph.limits import CALL_BYTES
+from mcp_server.messages import EDGE_BYTES, Refusal, encode, parse, refuse
+from memory_project import garbage
 
-TOO_LARGE = f"A request may hold at most {CALL_BYTES // 2**20} MiB. Send it in several smaller calls."
-EDGE_BYTES = 4096
-
-# A request's id comes before or after its params, with only plain members between it and the brace.
-_ID = rb'\s*"id"\s*:\s*(-?[1-9]\d{0,99}|0|"[ !#-\[\]-~]*")\s*'
-_MEMBER = rb'\s*"\w+"\s*:\s*"[^"\\]*"\s*'
-LEADING_ID = re.compile(rb"\s*\{(?:%b,)*%b[,}]" % (_MEMBER, _ID))
-TRAILING_ID = re.compile(rb",%b(?:,%b)*\}\s*$" % (_ID, _MEMBER))
+TOO_LARGE = f"The request is larger than the limit of {CALL_BYTES // 2**20} MiB. Send it in parts."
 
 
 def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
@@ -59,16 +51,13 @@ async def serve_stdio(server: Server[Any], source: BinaryIO, sink: BinaryIO) -> 
     await server.run(wire.incoming, wire, server.create_initialization_options())
 
 
-class Refusal(types.JSONRPCError):
-    """Our answer to a line that is not a message."""
-
-
 def read_messages(source: BinaryIO) -> Iterator[types.JSONRPCMessage]:
     while line := source.readline(CALL_BYTES + 1):
+        garbage.note_input(len(line))
         if len(line) > CALL_BYTES and not line.endswith(b"\n"):
-            yield _refuse(types.INVALID_REQUEST, TOO_LARGE, line[:EDGE_BYTES] + _skip_to_end(source, line))
+            yield refuse(line[:EDGE_BYTES] + _skip_to_end(source, line), types.INVALID_REQUEST, TOO_LARGE)
         elif not line.isspace():
-            yield _parse(line.removeprefix(codecs.BOM_UTF8))
+            yield parse(line.removeprefix(codecs.BOM_UTF8))
 
 
 def _skip_to_end(source: BinaryIO, start: bytes) -> bytes:
@@ -77,29 +66,6 @@ def _skip_to_end(source: BinaryIO, start: bytes) -> bytes:
     while not tail.endswith(b"\n") and (more := source.readline(2**20)):
         tail = (tail + more)[-EDGE_BYTES:]
     return tail
-
-
-def _parse(line: bytes) -> types.JSONRPCMessage:
-    try:
-        decoded = pydantic_core.from_json(line, allow_inf_nan=False)
-    except ValueError as error:
-        return _refuse(types.PARSE_ERROR, f"The request is not valid JSON in UTF-8: {error}", line)
-    try:
-        # Left to the union, a request with a bad id would pass as a notification, which gets no answer.
-        match decoded:
-            case {"id": _, "method": str(method)} if not method.startswith("notifications/"):
-                return types.JSONRPCRequest.model_validate(decoded)
-        return types.jsonrpc_message_adapter.validate_python(decoded, by_name=False)
-    except ValueError:
-        expected = "one object with jsonrpc '2.0', a method, a string or integer id, and an object as params"
-        return _refuse(types.INVALID_REQUEST, f"A request must be {expected}.", line)
-
-
-def _refuse(code: int, message: str, line: bytes) -> Refusal:
-    """Answer under the request's id where it can be made out: a client waits for that id."""
-    found = LEADING_ID.match(line[:EDGE_BYTES]) or TRAILING_ID.search(line[-EDGE_BYTES:])
-    request_id = json.loads(found[1]) if found else None
-    return Refusal(jsonrpc="2.0", id=request_id, error=types.ErrorData(code=code, message=message))
 
 
 class Wire(ObjectSendStream[SessionMessage]):
@@ -140,7 +106,7 @@ class Wire(ObjectSendStream[SessionMessage]):
 
     def _write(self, message: types.JSONRPCMessage) -> None:
         try:
-            self._sink.write(message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+            self._sink.write(encode(message) + b"\n")
             self._sink.flush()
         except BrokenPipeError:
             self._inbox.close()

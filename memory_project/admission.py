@@ -7,6 +7,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from graph.limits import CALL_BYTES
+from memory_project import garbage
 
 MOST_UNANSWERED_REQUESTS = 256
 RETRY_AFTER = {"Retry-After": "1"}
@@ -51,7 +52,8 @@ def _limited(receive: Receive) -> Receive:
     async def counting() -> Message:
         nonlocal received
         message = await receive()
-        received += len(message.get("body", b""))
+        received += (size := len(message.get("body", b"")))
+        garbage.note_input(size)
         if received > CALL_BYTES:
             raise _BodyTooLarge
         return message

@@ -21,18 +21,22 @@ View = Callable[[HttpRequest], HttpResponseBase]
 # What the toolkit lets through for a URL that does not parse, or a NUL that Postgres refuses.
 UNREADABLE = (ValueError, DataError)
 
+MOST_BODY_BYTES = 64 * 2**10
+TOO_LARGE = f"The body is larger than the limit of {MOST_BODY_BYTES // 2**10} KiB."
 REGISTRATIONS = Rate(60, 3600, "registrations an hour from one address")
 TOKEN_REQUESTS = Rate(120, 60, "token requests a minute from one address")
 
 
 def endpoint(rate: Rate) -> Callable[[View], View]:
-    """Open to anyone, so limited by address."""
+    """Open to anyone, so limited by address and in size."""
 
     def decorate(view: View) -> View:
         @wraps(view)
         def limited(request: HttpRequest) -> HttpResponseBase:
             try:
                 rate.spend(client_address(request))
+                if len(request.body) > MOST_BODY_BYTES:
+                    return _error("invalid_request", TOO_LARGE, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
                 return view(request)
             except RateLimited as error:
                 refusal = _error("temporarily_unavailable", error.message, error.status)

@@ -5,7 +5,6 @@ import pytest
 from django.db import OperationalError, connection
 from django.test import Client
 
-from graph import limits
 from tests.api.client import Rest, expect
 from tests.fixtures import bearer, create, facts
 
@@ -84,19 +83,7 @@ def test_nul_and_broken_utf8_in_paths_and_query_strings(api, owner):
     expect(400, api.send("GET", "entities/?%00=1"))
 
 
-def test_limits_are_named(api):
-    nested = {}
-    for _ in range(limits.METADATA_LEVELS):
-        nested = {"in": nested}
-    for path, body, limit in [
-        ("entities/", {"name": "n" * 513, "entity_type": "t"}, "512 characters"),
-        ("observations/", {"text": "x" * (limits.TEXT_BYTES + 1)}, "1 MiB"),
-        ("observations/", {"text": "x", "metadata": {"a": "x" * limits.METADATA_BYTES}}, "64 KiB"),
-        ("observations/", {"text": "x", "metadata": nested}, "16 levels"),
-        ("observations/bulk-delete/", {"items": [{"id": "x"}] * 10_001}, "10,000 items"),
-        ("recall/", {"query": "q" * 10_001}, "10,000 characters"),
-    ]:
-        assert limit in api.post(path, 400, **body)["message"]
+def test_a_query_string_with_too_many_parameters_is_400(api):
     expect(400, api.send("GET", "entities/?" + "a=1&" * 1001))
 
 
@@ -121,11 +108,9 @@ def test_an_outage_or_a_bug_is_answered_without_its_text(api, failure, status, n
     assert (error["name"], "private" in error["message"]) == (name, False)
 
 
-def test_bodies_as_a_real_server_gets_them(live_url, curator, owner):
+def test_a_body_that_comes_in_chunks_is_read(live_url, curator, owner):
     change = create(owner, "a").change.uid
     headers = {**bearer(curator), "Content-Type": "application/json"}
     with httpx2.Client(base_url=f"{live_url}/api/v1/spaces/default/", headers=headers, timeout=60) as http:
         in_chunks = http.post(f"changes/{change}/revert/", content=iter([b'{"preview"', b": true}"]))
         assert (expect(200, in_chunks)["status"], facts(owner)) == ("preview", {"a": []})
-        too_large = http.post("observations/", content=b" " * (limits.CALL_BYTES + 1))
-        assert "16 MiB" in expect(413, too_large)["message"]

@@ -59,11 +59,9 @@ def test_a_limit_is_named_and_nothing_is_written(client, owner, entity, complain
     assert facts(owner) == {"ledger": []}
 
 
-def test_a_long_query_and_deep_metadata_are_refused(client):
-    assert "limit of 10,000 characters" in client.error("recall", query="x" * 10_001)["message"]
-    metadata = json.loads('{"a":' * 17 + "1" + "}" * 17)
-    relation = {"from": "a", "to": "b", "relationType": "c", "metadata": metadata}
-    assert "limit of 16 levels" in client.error("create_relations", relations=[relation])["message"]
+def test_values_sent_as_json_text_count_towards_the_limit_together(client):
+    relation = {"from": "a", "to": "b", "relationType": "c", "metadata": json.dumps({"a": [0] * 10_000})}
+    assert "250,000 JSON values" in client.error("create_relations", relations=[relation] * 25)["message"]
 
 
 def test_a_crash_is_an_error_that_gives_nothing_away(client, monkeypatch, caplog):

@@ -102,6 +102,13 @@ def test_bad_metadata_registers_nothing(metadata):
     assert not Client.objects.exists()
 
 
+def test_a_body_larger_than_any_client_needs_is_not_read(db):
+    reply = register(grant_types=[0] * 40_000)
+
+    assert (reply.status_code, "64 KiB" in reply.json()["error_description"]) == (413, True)
+    assert not Client.objects.exists()
+
+
 def test_registration_is_limited_by_address(client):
     for _ in range(REGISTRATIONS.calls):
         assert client.post("/oauth/register", "not json", "application/json").status_code == 400
