@@ -4,7 +4,7 @@ import json
 import os
 
 from mcp_server.profiles import FAMILIES, PROFILES
-from tests.mcp_server.test_schemas import walk
+from tests.mcp_server.listing import profile_with, walk
 from tests.processes import ROOT
 
 PAGE = ROOT / "docs" / "tools.md"
@@ -27,8 +27,7 @@ def test_the_reference_shows_what_the_server_lists(connect, owner):
     for family in FAMILIES:
         sections.append(f"## Tools: {family.title}")
         for tool in family.tools:
-            profile = next(name for name, each in PROFILES.items() if each.tools.get(tool.name) is tool)
-            sections += describe(listed[profile][tool.name])
+            sections += describe(listed[profile_with(tool)][tool.name])
     page = PAGE.read_text().partition(MARKER)[0] + MARKER + "\n" + "\n\n".join(sections) + "\n"
     if os.environ.get("UPDATE_GENERATED"):
         PAGE.write_text(page)

@@ -6,7 +6,6 @@ from django.db import transaction
 from django.urls import get_resolver, resolve
 from starlette.testclient import TestClient
 
-from graph.admin.pages import Page
 from graph.models import Token
 from mcp_server.profiles import TOOLS
 from memory_project.asgi import build_application
@@ -15,6 +14,7 @@ from tests.access.walk import mem0, pages, rest, server, tools
 from tests.access.walk.callers import TOKEN_DOORS, Caller, fill
 from tests.access.walk.calls import ANYONE, CURATOR, MARK, OWNER, READER, WRITER
 from tests.access.walk.scene import FOR_CURATORS, OF_THE_OUTSIDER, PRIVATE, Scene, fingerprints
+from tests.routes import routes_in
 
 CALLS = [*rest.CALLS, *mem0.CALLS, *pages.CALLS, *server.CALLS, *tools.CALLS]
 
@@ -34,33 +34,6 @@ def test_the_walk_knows_every_route_and_tool():
     served = {*routes_in(get_resolver()), *((name, "*") for name in [*TOOLS, *PROBES])}
 
     assert sorted(served - known) == [], "Add a call for each to its door's list in tests/access/walk"
-
-
-def routes_in(resolver, prefix=""):
-    for entry in resolver.url_patterns:
-        pattern = str(entry.pattern)
-        route = prefix + pattern.removeprefix("^") if prefix else pattern
-        if hasattr(entry, "url_patterns"):
-            yield from routes_in(entry, route)
-        else:
-            yield from ((route, way) for way in ways_into(entry.callback))
-
-
-def ways_into(view):
-    """A view's methods, or an admin page's buttons. A plain function does not tell."""
-    view_class = getattr(view, "view_class", None)
-    if hasattr(view, "actions"):
-        return {method.upper() for method in view.actions} - {"HEAD"}
-    if view_class is None:
-        return {"*"}
-    methods = {
-        method.upper() for method in ("get", "post", "put", "patch", "delete") if hasattr(view_class, method)
-    }
-    if not issubclass(view_class, Page):
-        return methods
-    return methods - {"POST"} | {
-        name.removeprefix("on_") for name in dir(view_class) if name.startswith("on_")
-    }
 
 
 @pytest.mark.usefixtures("connect")  # which lets the tools' threads share this test's transaction
