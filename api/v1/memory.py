@@ -1,4 +1,4 @@
-"""The five tools of agents, with the same arguments and results as over MCP."""
+"""Commonplace's own five MCP tools, as routes."""
 
 from typing import Any
 
@@ -15,6 +15,7 @@ from graph import search, writes
 from graph.limits import Batch, Id
 from graph.reads.briefing import briefing
 from graph.reads.explore import explore
+from graph.writes.receipts import add_similar, memory_receipts
 
 RECALL_ARGUMENTS = (
     *("query", "limit", "max_tokens", "entity", "entity_type", "tags", "kinds", "source"),
@@ -35,15 +36,17 @@ class Forgetting(Action):
 
 
 class Similar(Reply):
-    id = fields.CharField(source="uid")
-    text = fields.CharField()
+    id = fields.CharField()
+    text = fields.CharField(help_text="Its beginning.")
 
 
 class Stored(Reply):
     id = fields.CharField()
     entity = fields.CharField()
     status = fields.ChoiceField(["stored", "duplicate", "pending", "preview"])
-    similar = Similar(many=True, help_text="The entity's close notes, which this one may make stale.")
+    similar = Similar(
+        many=True, default=list, help_text="The entity's close notes, which this one may make stale."
+    )
 
 
 class Remembered(Receipt):
@@ -121,18 +124,8 @@ class MemoryViewSet(ApiViewSet):
         """Store facts and relations in one change. Missing entities are created."""
         call = writes.remember.prepare(**arguments_in(body, besides=Action))
         outcome = perform(call, self.actor, body)
-        applied = outcome.status == "applied"
-        new = [each.observation for each in outcome.result.memories if applied and not each.duplicate]
-        similar = search.similar(self.actor, new)
-        memories = [
-            {
-                "id": each.observation.uid,
-                "entity": each.observation.entity_name,
-                "status": "duplicate" if each.duplicate else "stored" if applied else outcome.status,
-                "similar": similar.get(each.observation.uid, []),
-            }
-            for each in outcome.result.memories
-        ]
+        memories = memory_receipts(outcome.result, outcome.status)
+        add_similar(self.actor, outcome.result, memories)
         return receipt(outcome, Remembered, outcome.result.relations.warnings, memories=memories)
 
     @action(["POST"], detail=False)

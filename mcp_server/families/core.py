@@ -1,6 +1,5 @@
 """Commonplace's own tools."""
 
-from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any, Literal, NotRequired, cast
 
@@ -8,17 +7,15 @@ from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
 from graph import search, writes
-from graph.budget import shorten
-from graph.errors import GraphError, translating_errors
 from graph.inputs import NewMemory, NewRelation
 from graph.limits import Batch, FilledText, Id, Moment, Name, Query, Reason, Source, Tags
-from graph.models import ObservationVersion
 from graph.reads import briefing as briefings
 from graph.reads import explore as exploring
 from graph.reads.briefing import Why
 from graph.reads.shown import STORED_DATA, shown_memory
 from graph.spool import answers
 from graph.writes.memories import DEFAULT_ENTITY, memory_id
+from graph.writes.receipts import Similar, add_similar, memory_receipts
 from mcp_server import shapes
 from mcp_server.context import Context
 from mcp_server.shapes import Relation
@@ -27,7 +24,6 @@ from mcp_server.tool import DELETES, READS, WRITES, Family, about, as_compact_js
 family = Family("Commonplace", strict=True)
 
 TRUNCATED = "Truncated to fit max_tokens. Raise it to see more."
-SIMILAR_TOKENS = 60
 MaxTokens = Annotated[int, about("The reply's size.", ge=1, le=1_000_000)]
 Spaces = Annotated[Batch[Name] | None, about('Spaces to read instead of this one, or ["*"] for all.')]
 
@@ -61,11 +57,6 @@ class Hit(Memory):
 
 class Highlight(Memory):
     why: Why
-
-
-class Similar(TypedDict):
-    id: str
-    text: str
 
 
 class Stored(TypedDict):
@@ -139,21 +130,9 @@ def remember(
         ]
         return {"memories": queued, "change": context.change}
     context.warn(*result.relations.warnings)
-    stored: list[Stored] = [
-        {
-            "id": each.observation.uid,
-            "entity": each.observation.entity_name,
-            "status": "duplicate"
-            if each.duplicate
-            else "pending"
-            if context.status == "pending"
-            else "stored",
-        }
-        for each in result.memories
-    ]
-    if context.status == "applied":
-        _add_similar(context, stored, [each.observation for each in result.memories if not each.duplicate])
-    return {"memories": stored, "change": context.change}
+    receipts = memory_receipts(result, context.status)
+    add_similar(context.actor, result, receipts)
+    return {"memories": cast("list[Stored]", receipts), "change": context.change}
 
 
 @family.tool(READS, text=as_compact_json)
@@ -275,14 +254,3 @@ def _neighbour(reached: exploring.Reached) -> Neighbour:
         "memories": [cast("Memory", shown_memory(each, each.text)) for each in reached.observations],
         "memory_count": reached.observation_count,
     }
-
-
-def _add_similar(context: Context, stored: list[Stored], new: list[ObservationVersion]) -> None:
-    """The write has committed, so a failure here must not look like its failure."""
-    with suppress(GraphError), translating_errors():
-        similar = search.similar(context.actor, new)
-        for each in stored:
-            if close := similar.get(each["id"]):
-                each["similar"] = [
-                    {"id": one.uid, "text": shorten(one.text, SIMILAR_TOKENS)} for one in close
-                ]

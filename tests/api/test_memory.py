@@ -2,6 +2,7 @@
 
 from django.utils import timezone
 
+from graph.errors import QueryTimeout
 from graph.models import Role
 from tests.api.client import expect
 from tests.fixtures import create, facts, member, relate, store
@@ -38,6 +39,15 @@ def test_remember_reports_duplicates_close_notes_and_review(api, reviewed, owner
     ]
     duplicate, new = api.post("remember/", memories=memories)["memories"]
     assert (duplicate["id"], [each["id"] for each in new["similar"]]) == (old, [old])
+
+
+def test_a_stored_memory_is_acknowledged_even_if_close_notes_cannot_be_looked_up(api, monkeypatch):
+    def time_out(*_):
+        raise QueryTimeout("The database took too long.")
+
+    monkeypatch.setattr("graph.search.likeness.similar", time_out)
+    [memory] = api.post("remember/", memories=[{"text": "The port is 8081"}])["memories"]
+    assert (memory["status"], memory["similar"]) == ("stored", [])
 
 
 def test_recall_reads_the_past_and_other_spaces(api, owner, stranger):

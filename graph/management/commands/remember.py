@@ -11,6 +11,7 @@ from graph.files import decode
 from graph.limits import CALL_BYTES
 from graph.models import DEFAULT_SPACE
 from graph.terminal import on_one_line, printable_json
+from graph.writes.receipts import memory_receipts
 
 FIELDS = ("entity", "entity_type", "tags", "source", "observed_at", "replaces", "pinned")
 SENTENCES = {
@@ -42,15 +43,13 @@ class Command(BaseCommand):
         memory["text"] = _from_stdin() if text == ["-"] else " ".join(text)
         with transaction.atomic():  # so that a refusal makes no space either
             outcome = writes.remember(local_actor(space), memories=[memory])
-        [stored] = outcome.result.memories
-        status = "pending" if outcome.status == "pending" else "duplicate" if stored.duplicate else "stored"
-        result = {"id": stored.observation.uid, "entity": stored.observation.entity_name, "status": status}
+        [result] = memory_receipts(outcome.result, outcome.status)
         if json:
             self.stdout.write(
                 printable_json({"memories": [result], "change": outcome.change and outcome.change.uid})
             )
         else:
-            self.stdout.write(on_one_line(SENTENCES[status].format(**result)))
+            self.stdout.write(on_one_line(SENTENCES[result["status"]].format(**result)))
 
 
 def _from_stdin() -> str:
