@@ -9,6 +9,7 @@ from django.db import connection
 from graph import embeddings, spool
 from mcp_server.callers import LocalOwner
 from memory_project import runtime
+from memory_project.database.base import allow_long_jobs
 
 PAUSE_SECONDS = 1
 logger = logging.getLogger(__name__)
@@ -20,7 +21,7 @@ def start(owner: LocalOwner) -> None:
 
 
 def _keep_caught_up(owner: LocalOwner) -> None:
-    connection.serving = False  # type: ignore[attr-defined]
+    allow_long_jobs()
     time.sleep(PAUSE_SECONDS)  # The handshake comes first.
     embeddings.warm_up()
     while True:

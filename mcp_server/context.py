@@ -83,6 +83,12 @@ class Context:
         """Tell the model, in the result's `warnings` and in a second text block."""
         self.warnings += filter(None, warnings)
 
+    def says(self, subject: str, done: str) -> str:
+        """The replaced servers' words for a write, unless it has yet to take effect."""
+        if self.status == "applied":
+            return f"{subject} {done} successfully"
+        return f"{subject} not {done} yet: the change is {self.status}"
+
     def read(self, stored: Callable[[Actor], R], queued: Callable[[spool.QueuedGraph], R]) -> R:
         """Read the database, or in an outage the queued writes alone."""
         try:

@@ -47,9 +47,12 @@ class ChangeFeed:
         with wake, woken, anyio.CancelScope() as scope:
             task_status.started(scope)
             async for _ in woken:
-                if self._followers[wake] is None:  # It subscribed during an outage.
-                    self._followers[wake] = await find_space()
-                await notify()
+                try:
+                    if self._followers[wake] is None:  # It subscribed during an outage.
+                        self._followers[wake] = await find_space()
+                    await notify()
+                except Exception:  # It would end the task group, and with that the server for every client.
+                    logger.exception("A subscriber could not be told of a change")
         del self._followers[wake]
 
     async def _listen(self, first_try: anyio.Event) -> None:

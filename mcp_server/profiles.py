@@ -28,6 +28,7 @@ def tools_of(*families: Family) -> dict[str, Tool]:
     return {tool.name: tool for family in families for tool in family.tools}
 
 
+# Memento has an `add_observations` of its own, which only its profile offers.
 TOOLS = tools_of(*FAMILIES) | tools_of(official.family)
 
 

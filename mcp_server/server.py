@@ -43,9 +43,13 @@ def build_server(caller_of: Callable[[Request], Caller]) -> Server[ChangeFeed]:
         context = context_of(request)
         tool = TOOLS.get(params.name)
         run = partial(in_thread, partial(answer, context, params.name, params.arguments or {}))
-        async with context.caller.turn:
-            result = await run() if tool and not tool.annotations.read_only_hint else None
-        result = result or await run()
+        if tool and not tool.annotations.read_only_hint:
+            async with context.caller.turn:
+                result = await run()
+        else:
+            async with context.caller.turn:  # A read only waits for earlier writes, and holds up nothing.
+                pass
+            result = await run()
         context.caller.last_backend = context.backend
         await _log(request, context, tool.name if tool else "unknown", result)
         return result
@@ -54,10 +58,11 @@ def build_server(caller_of: Callable[[Request], Caller]) -> Server[ChangeFeed]:
         caller_of(request).log_level = params.level
         return types.EmptyResult()
 
-    async def instruct(ctx: Request, call_next: CallNext) -> HandlerResult:
-        result = await call_next(ctx)
-        if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
-            result["instructions"] = instructions_for(caller_of(ctx).profile)
+    async def add_instructions(request: Request, call_next: CallNext) -> HandlerResult:
+        """They depend on the profile, which over HTTP each request chooses."""
+        result = await call_next(request)
+        if request.method in ("initialize", "server/discover") and isinstance(result, dict):
+            result["instructions"] = instructions_for(caller_of(request).profile)
         return result
 
     server = Server(
@@ -69,7 +74,7 @@ def build_server(caller_of: Callable[[Request], Caller]) -> Server[ChangeFeed]:
         on_call_tool=call_tool,
         get_tool_input_schema=lambda _name: None,  # no argument of ours is mirrored in a header
     )
-    server.middleware[:] = [instruct]
+    server.middleware[:] = [add_instructions]  # in place of the SDK's tracing, which we do not use
     server.add_request_handler("logging/setLevel", types.SetLevelRequestParams, set_level)
     Resources(context_of).add_to(server)
     prompts.add_to(server)

@@ -1,6 +1,7 @@
 """The Mem0 bridge's four tools."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
@@ -30,7 +31,16 @@ class Message(TypedDict):
     message: str
 
 
-@family.tool(WRITES, text=lambda result: f"Memory added successfully:\n{as_json(result)}")
+def _headed(heading: str) -> Callable[[Any], str]:
+    """The bridge's text is a heading, then the JSON."""
+    return lambda result: f"{heading}:\n{as_json(result)}"
+
+
+def _counted(result: Memories) -> str:
+    return f"Retrieved {len(result['results'])} memories:\n{as_json(result['results'])}"
+
+
+@family.tool(WRITES, text=_headed("Memory added successfully"))
 def add_memory(
     context: Context,
     content: Annotated[FilledText, about("One fact that makes sense on its own. It is stored as given.")],
@@ -45,7 +55,7 @@ def add_memory(
     return {"results": [added(each.observation, duplicate=each.duplicate) for each in result.memories]}
 
 
-@family.tool(READS, text=lambda result: f"Search results:\n{as_json(result)}")
+@family.tool(READS, text=_headed("Search results"))
 def search_memories(
     context: Context,
     query: Query,
@@ -66,9 +76,7 @@ def search_memories(
     return {"results": context.read(stored, queued)}
 
 
-@family.tool(
-    READS, text=lambda result: f"Retrieved {len(result['results'])} memories:\n{as_json(result['results'])}"
-)
+@family.tool(READS, text=_counted)
 def get_memories(
     context: Context,
     user_id: UserId = None,
@@ -83,11 +91,11 @@ def get_memories(
     return {"results": listed}
 
 
-@family.tool(DELETES, text=lambda result: f"Memory deleted successfully:\n{as_json(result)}")
+@family.tool(DELETES, text=lambda result: f"{result['message']}:\n{as_json(result)}")
 def delete_memory(context: Context, memory_id: Id) -> Message:
     """Delete a memory by its id. A curator can undo it."""
     context.write(writes.delete_mem0_memory.prepare(memory_id=memory_id))
-    return {"message": "Memory deleted successfully"}
+    return {"message": context.says("Memory", "deleted")}
 
 
 def _scope(context: Context, user_id: str | None) -> Scope:

@@ -99,7 +99,7 @@ def add_observations(
             key: value for key, value in weights.items() if value is not None
         }
 
-    return official.add(
+    return official.add_texts(
         context,
         [EntityTexts(entity=e.entityName, texts=e.contents, metadata=details(e)) for e in observations],
     )
@@ -118,11 +118,8 @@ def get_relation(context: Context, source: From, to: Name, relationType: Name) -
 def update_relation(context: Context, relation: NewRelation) -> Updated:
     """Set a relation's strength, confidence or metadata. What is left out stays. Its decay restarts."""
     updated = context.write(writes.update_relation.prepare(relation=relation))
-    message = (
-        "updated successfully" if context.status == "applied" else f"not updated yet: it is {context.status}"
-    )
     shown = shapes.relation(updated) if updated else shapes.as_sent(relation)
-    return {"success": True, "message": f"Relation {message}", "relation": shown}
+    return {"success": True, "message": context.says("Relation", "updated"), "relation": shown}
 
 
 @family.tool(READS, text=text_of("history"))

@@ -90,7 +90,10 @@ def memory_delete(context: Context, id: Id) -> shapes.Deleted:
     deleted = context.write(writes.delete_document.prepare(document_id=id))
     if deleted:
         _mirror(context, id)
-    return {"deleted": deleted is not False and context.status != "pending", "id": id}
+    return {
+        "deleted": context.status == "queued" or (context.status == "applied" and bool(deleted)),
+        "id": id,
+    }
 
 
 @family.tool(READS)
@@ -108,7 +111,7 @@ def memory_list(
 
 @family.tool(WRITES)
 def session_save(
-    call: Context,
+    call: Context,  # `context` is taken by an argument
     project_path: Source,
     active_files: Batch[Source] | None = None,
     context: Annotated[dict[str, Any] | None, about("What a later session needs in order to go on.")] = None,
@@ -116,7 +119,7 @@ def session_save(
     """Save the state of this session. Each save gets an id of its own."""
     session = layout.new_session(project_path, active_files=active_files or [], context=context)
     uid = _store(call, session)
-    return {"session_id": uid, "saved": call.status != "pending", "backend": call.caller.last_backend}
+    return {"session_id": uid, "saved": call.status != "pending", "backend": call.backend}
 
 
 @family.tool(READS)
@@ -173,6 +176,7 @@ def memory_stats(context: Context) -> shapes.Statistics:
         "sqlite_count": stats.documents,
         "session_id": context.actor.run,
         "backend": BACKEND,
+        # Postgres does the work of the first three, and has just answered.
         "components": {"sqlite": True, "vault": True, "redis": True, "embedder": vectors.model != "off"},
         "health": "degraded" if vectors.failed else "healthy",
         "sqlite": {

@@ -101,10 +101,12 @@ def create_relations(context: Context, relations: Batch[NewRelation]) -> Created
 @family.tool(WRITES, text=text_of("results"))
 def add_observations(context: Context, observations: Batch[Addition]) -> AddedObservations:
     """Add facts to existing entities. Text that an entity already has is skipped."""
-    return add(context, [EntityTexts(entity=each.entityName, texts=each.contents) for each in observations])
+    return add_texts(
+        context, [EntityTexts(entity=each.entityName, texts=each.contents) for each in observations]
+    )
 
 
-def add(context: Context, additions: list[EntityTexts]) -> AddedObservations:
+def add_texts(context: Context, additions: list[EntityTexts]) -> AddedObservations:
     added = context.write(writes.add_observations.prepare(additions=additions))
     pairs = zip(additions, added or [each.texts for each in additions], strict=True)
     return {"results": [{"entityName": each.entity, "addedObservations": texts} for each, texts in pairs]}
@@ -166,8 +168,8 @@ def read_graph(
 @family.tool(READS)
 def search_nodes(context: Context, query: Query = "", limit: Limit = None, cursor: Cursor = None) -> Graph:
     """Find the entities whose name, type or observations contain each word of the query, in any case."""
-    if context.profile.refuses_blank_query and not query.strip():
-        raise EmptyQuery("The query must not be blank.", parameter="query", value=query)
+    if context.profile.refuses_blank_query:
+        refuse_blank(query)
     cap = context.max_tokens
     subgraph = context.read(
         lambda actor: nodes.search_nodes(actor, query=query, limit=limit, cursor=cursor, max_tokens=cap),
@@ -187,10 +189,16 @@ def open_nodes(context: Context, names: Batch[Name], limit: Limit = None, cursor
     return shapes.graph(context, subgraph)
 
 
+def refuse_blank(query: str) -> None:
+    if not query.strip():
+        raise EmptyQuery("The query must not be blank.", parameter="query", value=query)
+
+
 def _deleted(context: Context, noun: str, count: int = 0, missing: Sequence[Any] = ()) -> Deleted:
+    message = context.says(noun, "deleted")
     if context.status != "applied":
-        return {"success": True, "message": f"{noun} not deleted yet: the deletion is {context.status}"}
-    reply: dict[str, Any] = {"success": True, "message": f"{noun} deleted successfully", "deleted": count}
+        return {"success": True, "message": message}
+    reply: dict[str, Any] = {"success": True, "message": message, "deleted": count}
     if missing:
         reply["notFound"] = missing
         context.warn(f"{count:,} deleted. Not found: {_some(missing)}.")

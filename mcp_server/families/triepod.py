@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 from typing_extensions import TypedDict
 
 from graph import spool
-from graph.errors import EmptyQuery
 from graph.limits import Query
 from graph.reads.summary import MOST_TYPES, BoundedSearch, bound, bounded_search, summarise
 from mcp_server import shapes
 from mcp_server.callers import Backend, LocalOwner
 from mcp_server.context import Context
+from mcp_server.families.official import refuse_blank
 from mcp_server.shapes import Graph
 from mcp_server.tool import READS, Family, about
 
@@ -54,8 +54,7 @@ def search_with_relationships(
     fallbackToSimple: Annotated[bool, about("Changes nothing: there is one search.")] = True,
 ) -> BoundedGraph:
     """Search as search_nodes does, with a cap on the entities and on each one's relations."""
-    if not query.strip():
-        raise EmptyQuery("The query must not be blank.", parameter="query", value=query)
+    refuse_blank(query)
     cap, each = context.max_tokens, maxRelationshipsPerEntity
 
     def in_queue(queued: spool.QueuedGraph) -> BoundedSearch:

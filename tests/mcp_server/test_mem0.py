@@ -113,3 +113,12 @@ def test_a_reviewed_agents_memory_waits_for_a_curator(connect, agent, curator):
     assert (held["status"], texts(client.call("get_memories"))) == ("pending", [])
     curation.approve(curator, held["change"])
     assert client.call("get_memories")["results"][0]["id"] == held["results"][0]["id"]
+
+
+def test_a_held_delete_does_not_claim_to_be_done(client, connect, agent):
+    [memory] = client.call("add_memory", content="Likes tea")["results"]
+    configure(agent, needs_review=True)
+
+    text, _warning = connect(agent, "mem0").texts("delete_memory", memory_id=memory["id"])
+
+    assert text.startswith("Memory not deleted yet: the change is pending")

@@ -66,6 +66,20 @@ def test_a_write_made_while_the_listener_was_cut_off_is_announced(transactional_
         assert next_event() == ResourceUpdated(GRAPH_URI)
 
 
+def test_a_notice_that_fails_does_not_end_the_server(transactional_db, connect, owner, monkeypatch, caplog):
+    async def fail(_context):
+        raise OSError
+
+    client = connect(owner)
+    with client.listening(GRAPH_URI) as next_event:
+        with monkeypatch.context() as patch:
+            patch.setattr("mcp_server.resources._still_allowed", fail)
+            create(owner, "ledger")
+            eventually(lambda: "could not be told" in caplog.text)
+        create(owner, "mailer")
+        assert next_event() == ResourceUpdated(GRAPH_URI)
+
+
 def test_an_older_client_sets_its_log_level_as_it_runs(connect, owner):
     client = connect(owner, mode="legacy")
     assert logged_levels(client) == ["info", "error"]

@@ -252,3 +252,9 @@ def test_mem0_memories_documents_and_notes_are_queued_searched_and_applied(clien
     assert client.call("memory_recall", id=document["id"])["found"]
     assert client.call("vault_read", path="notes/plan")["content"] == "Buy tea"
     assert client.call("session_restore", session_id=session["session_id"])["context"] == {"step": 2}
+
+
+def test_a_saved_session_names_where_it_went_itself(client, outage):
+    with outage():
+        assert client.call("session_save", project_path="/src")["backend"] == "file"
+    assert client.call("session_save", project_path="/src")["backend"] == "postgres"
