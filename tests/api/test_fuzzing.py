@@ -1,9 +1,5 @@
-"""schemathesis sends each route what its schema allows, and what it does not.
+"""schemathesis sends each route what its schema allows, and what it does not. See tests/fuzzing.py."""
 
-For a longer run: FUZZ_EXAMPLES=200 FUZZ_SEED=2 pytest tests/api/test_fuzzing.py
-"""
-
-import os
 from itertools import cycle
 
 import pytest
@@ -11,15 +7,12 @@ import schemathesis
 from django.core import signals
 from django.core.handlers.wsgi import WSGIHandler
 from django.db import close_old_connections, connection, transaction
-from hypothesis import HealthCheck, Phase, given, seed, settings
 from schemathesis import GenerationMode, checks
 
 from graph import curation
 from tests.api.client import openapi
 from tests.fixtures import agent_of, bearer, create, relate, store
-
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "3"))
-SEED = int(os.environ.get("FUZZ_SEED", "1"))
+from tests.fuzzing import fuzz
 
 
 @pytest.fixture
@@ -58,20 +51,12 @@ def test_no_request_gets_a_server_error_or_an_undescribed_reply(app, curator, kn
     wanted = [checks.not_a_server_error, checks.status_code_conformance, checks.response_schema_conformance]
     statuses = set()
 
-    def fuzz(operation, mode):
+    def exercise(operation, mode):
         nouns = operation.path.removeprefix("/api/v1/spaces/{slug}/").partition("/")[0]
         ids = cycle([*known_ids.get(nouns, []) * 3, None])
 
-        @seed(SEED)
-        @settings(
-            max_examples=EXAMPLES,
-            deadline=None,
-            database=None,
-            phases=[Phase.generate],
-            suppress_health_check=list(HealthCheck),
-        )
-        @given(operation.as_strategy(generation_mode=mode))
-        def send(case):
+        @fuzz(3, operation.as_strategy(generation_mode=mode))
+        def _(case):
             known = next(ids)
             for name, value in (case.path_parameters or {}).items():
                 case.path_parameters[name] = "default" if name == "slug" else known or value
@@ -80,9 +65,7 @@ def test_no_request_gets_a_server_error_or_an_undescribed_reply(app, curator, kn
                 connection.check_constraints()
                 transaction.set_rollback(True)
 
-        send()
-
     for operation in schema.get_all_operations():
         for mode in GenerationMode:
-            fuzz(operation.ok(), mode)
+            exercise(operation.ok(), mode)
     assert {200, 201, 204, 400, 404} <= statuses

@@ -1,86 +1,79 @@
-"""Any Unicode and any JSON, at every tool: the answer is a result or a named error."""
+"""Any Unicode and any JSON, at every tool and method: the answer is a result or a named error."""
 
+import json
+
+import mcp_types as types
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
-from hypothesis import strategies as st
+from starlette.testclient import TestClient
 
-from mcp_server.profiles import FAMILIES, PROFILES
-from tests.fixtures import create, relate
+from graph.models import Change
+from mcp_server.http import with_mcp
+from mcp_server.resources import GRAPH_URI
+from tests.fixtures import bearer, create, relate
+from tests.fuzzing import KNOWN, damaged, fuzz, well_typed, whole_and_damaged
+from tests.mcp_server.listing import EVERY_TOOL, profile_with
 
-EXAMPLES = 20
-AWKWARD = [
-    "ledger",
-    "",
-    " ",
-    "\0",
-    "\\",
-    "%_",
-    "'\"",
-    "(*",
-    "a:* & !",
-    "../x",
-    "[1,2]",
-    "*",
-    "İß\u202e",
-    "x" * 600,
-]
-TIMES = ["0001-01-01T00:00:00+14:00", "0001-01-01T00:00:00Z", "9999-12-31T23:59:59.999999Z", "2026-01-05"]
-
-texts = st.sampled_from(["ledger"]) | st.sampled_from(AWKWARD + TIMES) | st.text()
-integers = st.integers(0, 3) | st.sampled_from([-1, 2**31, 2**63, 10**400])
-numbers = integers | st.floats(0, 1) | st.floats(allow_nan=False, allow_infinity=False)
-any_json = st.recursive(
-    st.none() | st.booleans() | numbers | texts,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=3),
-    max_leaves=6,
-)
-SCALARS = {"string": texts, "integer": integers, "number": numbers, "boolean": st.booleans()}
+CLIENT = {"name": "fuzzer", "version": "1"}
+PARAMS = {
+    "initialize": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": CLIENT},
+    "server/discover": {},
+    "tools/list": {"cursor": ""},
+    "tools/call": {"name": "remember", "arguments": {"memories": [{"text": KNOWN}]}},
+    "prompts/get": {"name": "tidy_entity", "arguments": {"entity": KNOWN}},
+    "resources/read": {"uri": GRAPH_URI},
+    "resources/subscribe": {"uri": GRAPH_URI},
+    "logging/setLevel": {"level": "debug"},
+}
+MODERN = "2026-07-28"
+MODERN_META = {
+    types.PROTOCOL_VERSION_META_KEY: MODERN,
+    types.CLIENT_INFO_META_KEY: CLIENT,
+    types.CLIENT_CAPABILITIES_META_KEY: {},
+    types.LOG_LEVEL_META_KEY: "error",
+}
 
 
-def shaped(schema, leaf):
-    """Values of about the right shape, which get past validation more often than arbitrary JSON does."""
-    if "properties" in schema:
-        fields = {name: shaped(field, leaf) for name, field in schema["properties"].items()}
-        required = {name: fields.pop(name) for name in schema.get("required", ())}
-        return leaf(st.fixed_dictionaries(required, optional=fields))
-    if "items" in schema:
-        return leaf(st.lists(shaped(schema["items"], leaf), min_size=1, max_size=3))
-    if "enum" in schema:
-        return leaf(st.sampled_from(schema["enum"]))
-    return leaf(SCALARS.get(schema["type"], st.dictionaries(texts, any_json, max_size=2)))
-
-
-def profile_with(tool):
-    return next(name for name, profile in PROFILES.items() if profile.tools.get(tool.name) is tool)
-
-
-@pytest.mark.parametrize(
-    "tool", [tool for family in FAMILIES for tool in family.tools], ids=lambda tool: tool.name
-)
+@pytest.mark.parametrize("tool", EVERY_TOOL, ids=lambda tool: tool.name)
 def test_no_input_crashes_a_tool(connect, owner, tool):
-    create(owner, "ledger", "ledger", "retries three times")
-    relate(owner, "ledger", "ledger", "ledger", confidence=0.5)
+    create(owner, KNOWN, KNOWN, "retries three times")
+    relate(owner, KNOWN, KNOWN, KNOWN, confidence=0.5)
     client = connect(owner, profile_with(tool))
-    well_typed = shaped(tool.input_schema, lambda values: values)
-    ill_typed = shaped(tool.input_schema, lambda values: values | any_json).filter(
-        lambda value: isinstance(value, dict)
-    )
+    outcomes = set()
 
-    @settings(
-        max_examples=EXAMPLES,
-        derandomize=True,
-        deadline=None,
-        database=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
-    @given(well_typed, ill_typed)
-    def is_answered(first, second):
-        for arguments in (first, second):
+    @fuzz(15, whole_and_damaged(well_typed(tool.input_schema)))
+    def _(calls):
+        for arguments in calls:
+            before = Change.objects.count()
             result = client.result(tool.name, **arguments)
-            assert not result.is_error or result.meta["error"]["name"] not in (
-                "INTERNAL_ERROR",
-                "STORE_UNAVAILABLE",
-            )
+            outcomes.add(outcome := result.meta["error"]["name"] if result.is_error else "ok")
+            assert outcome not in ("INTERNAL_ERROR", "STORE_UNAVAILABLE")
+            assert outcome == "ok" or Change.objects.count() == before
 
-    is_answered()
+    assert outcomes & {"ok", "NOT_FOUND"}, "No call got past validation"
+
+
+def odd_requests(method, meta):
+    whole = {"jsonrpc": "2.0", "id": 1, "method": method, "params": PARAMS[method] | {"_meta": meta}}
+    params = damaged(whole["params"]) | damaged(meta).map(lambda odd: whole["params"] | {"_meta": odd})
+    return params.map(lambda odd: whole | {"params": odd}) | damaged(whole)
+
+
+@pytest.mark.usefixtures("connect")  # which lets the tools' threads share this test's transaction
+@pytest.mark.parametrize("version", ["2025-06-18", MODERN])
+def test_no_request_crashes_the_server(writer, version, caplog):
+    headers = bearer(writer) | {"MCP-Protocol-Version": version, "Accept": "application/json"}
+    statuses = set()
+    with TestClient(with_mcp(None), base_url="http://localhost", headers=headers) as http:
+        for method, params in PARAMS.items():
+            routing = {"Mcp-Method": method, "Mcp-Name": params.get("name") or params.get("uri", "")}
+
+            @fuzz(10, odd_requests(method, MODERN_META if version == MODERN else {"progressToken": 1}))
+            def _(request, routing=routing):
+                response = http.post("/mcp", json=request, headers=routing)
+                statuses.add(response.status_code)
+                error = json.loads(response.content or "{}").get("error", {})
+                assert response.status_code < 500
+                assert error.get("code") not in (0, types.INTERNAL_ERROR)
+
+    assert 200 in statuses
+    assert [record for record in caplog.records if record.exc_info] == []
