@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from itertools import accumulate, cycle, pairwise, takewhile
 from typing import Any
 from uuid import uuid4
 
@@ -22,7 +23,7 @@ from graph.writes.operation import new_change
 
 DESCRIPTION = "Wrenpost, a fictional parcel company. A model wrote all that is here."
 IMPORTED_ENTITIES = 32
-ENTITIES_PER_RUN = 4
+ENTITIES_PER_RUN = (3, 6, 2, 5, 4)
 AGENTS = (("ines", "claude-code"), ("tomas", "cursor"), ("ines", "claude-code"), ("mei", "codex"))
 JUNK = {
     "CI_Pipeline": ["Ran the tests", "Ran the tests again", "Tests are green now, I think"],
@@ -69,8 +70,9 @@ def _grow(past: Past) -> None:
     with past.scene(29, "ines") as ines:
         old = read_document("", entities[:IMPORTED_ENTITIES] + relations(0, IMPORTED_ENTITIES))
         load(ines.because("Moving in from the old memory file"), Source("JSON", old))
-    for number, start in enumerate(range(IMPORTED_ENTITIES, len(entities), ENTITIES_PER_RUN)):
-        end, (person, name) = start + ENTITIES_PER_RUN, AGENTS[number % len(AGENTS)]
+    bounds = pairwise(accumulate(cycle(ENTITIES_PER_RUN), initial=IMPORTED_ENTITIES))
+    for number, (start, end) in enumerate(takewhile(lambda run: run[0] < len(entities), bounds)):
+        person, name = AGENTS[number % len(AGENTS)]
         with past.scene(27.5 - number * 1.3, person, name, f"{name}-{number + 1}") as agent:
             for entity in entities[start:end]:
                 labels = {"entity": entity["name"], "entity_type": entity["entityType"]}

@@ -70,6 +70,10 @@ class Change(models.Model):
             models.Index(fields=["space", "applied_at"], name="change_as_of"),
             models.Index(fields=["space", "-id"], name="change_newest_first"),
             models.Index(fields=["space", "run"], name="change_by_run"),
+            # The other filters of the activity page, and of a revert.
+            models.Index(fields=["space", "agent", "-id"], name="change_by_agent"),
+            models.Index(fields=["space", "username", "-id"], name="change_by_user"),
+            models.Index(fields=["space", "created_at"], name="change_by_time"),
             models.Index(
                 fields=["space", "sequence"], condition=Q(operation__in=REVERTS), name="change_reverts"
             ),

@@ -11,7 +11,7 @@ from graph.models import Role, Status
 from graph.reads.activity import Tally, recent_days, tallies
 from graph.reads.browse import Flag, flagged
 from graph.reads.snapshot import Snapshot
-from graph.reads.subgraph import Totals
+from graph.reads.subgraph import Totals, totals_of
 
 WORRYING: tuple[Flag, ...] = ("disputed", "overdue", "credential")
 
@@ -49,8 +49,7 @@ class Overview:
 
 @translating_errors()
 def overview(actor: Actor) -> Overview:
-    graph = Snapshot.of(actor)
-    totals = Totals(graph.entities().count(), graph.observations().count(), graph.relations().count())
+    totals = totals_of(actor.space)
     days, rows = recent_days(), tallies(actor.space)
     return Overview(totals, _growth(totals, days, rows), _authors(days, rows), attention(actor))
 

@@ -167,3 +167,9 @@ def test_the_graph_is_searched_expanded_filtered_moved_and_dated(browse, writer,
     expect(counts).to_contain_text("3 of 3 entities")
     page.get_by_label("As it was on").fill(str(timezone.localdate() - timedelta(days=1)))
     expect(counts).to_contain_text("2 of 2 entities and 1 of 1 relations")
+
+    page.set_viewport_size({"width": 375, "height": 700})
+    press(page, "Fit to the screen")
+    lowest = max(page.locator(".node .dot").all(), key=lambda dot: dot.bounding_box()["y"])
+    lowest.click()
+    assert lowest.bounding_box()["y"] < page.locator("#details").bounding_box()["y"]

@@ -32,10 +32,10 @@ export class Camera {
     return { x: x * this.zoom + this.x, y: y * this.zoom + this.y };
   }
 
-  /** The position and zoom that would show all the nodes, but for `covered` pixels on the right. */
-  framing(nodes, covered = 0) {
+  /** The position and zoom that would show all the nodes, clear of the pixels that are `covered`. */
+  framing(nodes, covered) {
     if (!nodes.length) return { x: this.x, y: this.y, zoom: this.zoom };
-    const [width, height] = [this.svg.clientWidth - covered, this.svg.clientHeight];
+    const [width, height] = [this.svg.clientWidth - (covered.right ?? 0), this.svg.clientHeight - (covered.bottom ?? 0)];
     const [xs, ys] = [nodes.map((node) => node.x), nodes.map((node) => node.y)];
     const [left, right, top, bottom] = [Math.min(...xs), Math.max(...xs), Math.min(...ys), Math.max(...ys)];
     const fitting = Math.min((width - 2 * MARGIN) / (right - left), (height - 2 * MARGIN) / (bottom - top));

@@ -59,9 +59,11 @@ async function load() {
   }
 }
 
+/** The details lie on the right, or along the bottom of a narrow screen. Hidden, they have no size. */
 function framing() {
-  const beside = !byId("details").hidden && innerWidth >= 900;
-  return drawing.camera.framing([...drawing.nodes.values()], beside ? byId("details").offsetWidth : 0);
+  const { offsetWidth, offsetHeight } = byId("details");
+  const covered = innerWidth >= 900 ? { right: offsetWidth } : { bottom: offsetHeight };
+  return drawing.camera.framing([...drawing.nodes.values()], covered);
 }
 
 function isUnderDetails(node) {
