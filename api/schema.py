@@ -1,12 +1,16 @@
 """The OpenAPI description, worked out from each handler's declaration."""
 
 from collections.abc import Iterator
+from functools import cache
 from http import HTTPStatus
 from typing import Any, cast
 
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.http import require_safe
 from django_filters.rest_framework import DjangoFilterBackend
 from drf_spectacular import openapi
 from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerExtension
+from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.plumbing import ResolvedComponent
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from pydantic import BaseModel
@@ -127,6 +131,17 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
 
     def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
         return {"type": "http", "scheme": "bearer", "description": "From `commonplace token create`."}
+
+
+@cache
+def description() -> dict[str, Any]:
+    """Made once: it takes most of a second, and anyone may ask for it."""
+    return cast("dict[str, Any]", SchemaGenerator().get_schema(public=True))  # type: ignore[no-untyped-call]
+
+
+@require_safe
+def serve_description(_request: HttpRequest) -> JsonResponse:
+    return JsonResponse(description())
 
 
 def only_v1(endpoints: list[tuple[str, str, str, Any]]) -> list[tuple[str, str, str, Any]]:

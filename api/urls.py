@@ -1,8 +1,9 @@
 from django.urls import include, path, re_path
-from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from drf_spectacular.views import SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
 from api.errors import no_such_route
+from api.schema import serve_description
 from api.v1.changes import ChangeViewSet, ReviewViewSet
 from api.v1.context import ContextViewSet
 from api.v1.entities import EntityViewSet
@@ -32,7 +33,7 @@ router.register(SPACE, InsightViewSet, "insight")
 router.register(SPACE, TransferViewSet, "transfer")
 
 urlpatterns = [
-    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("schema/", serve_description, name="schema"),
     path("docs/", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
     path("v1/", include(router.urls)),
     re_path(r"^v1/", no_such_route),

@@ -6,13 +6,14 @@ from functools import cache
 from urllib.parse import urlsplit
 
 from django.test import Client
-from drf_spectacular.generators import SchemaGenerator
-from jsonschema import Draft202012Validator
+from jsonschema_rs import Draft202012Validator
+
+from api.schema import description
 
 
 @cache
 def openapi():
-    return json.loads(json.dumps(SchemaGenerator().get_schema(public=True)))
+    return json.loads(json.dumps(description()))
 
 
 class Rest:
@@ -68,4 +69,9 @@ def _check(method, path, response):
         if status == 204:
             return
         schema = described["content"]["application/json"]["schema"]
-    Draft202012Validator({**schema, "components": openapi()["components"]}).validate(response.json())
+    _validator(json.dumps(schema)).validate(response.json())
+
+
+@cache
+def _validator(schema):
+    return Draft202012Validator({**json.loads(schema), "components": openapi()["components"]})

@@ -46,6 +46,7 @@ def app():
 def test_no_request_gets_a_server_error_or_an_undescribed_reply(app, curator, known_ids):
     schema = schemathesis.openapi.from_dict(openapi())
     schema.app = app
+    schema.config.generation.update(with_security_parameters=False)
     headers = bearer(curator)
     checks.load_all_checks()
     wanted = [checks.not_a_server_error, checks.status_code_conformance, checks.response_schema_conformance]
@@ -53,19 +54,20 @@ def test_no_request_gets_a_server_error_or_an_undescribed_reply(app, curator, kn
 
     def exercise(operation, mode):
         nouns = operation.path.removeprefix("/api/v1/spaces/{slug}/").partition("/")[0]
-        ids = cycle([*known_ids.get(nouns, []) * 3, None])
+        ids = cycle([*known_ids.get(nouns, []) * 3, "no-such-id", 404])
+        # Left to itself, it would spend most of its examples on a bad path, which hides the rest.
+        path = {each.name: "default" for each in operation.path_parameters}
 
-        @fuzz(3, operation.as_strategy(generation_mode=mode))
+        @fuzz(3, operation.as_strategy(generation_mode=mode, path_parameters=path))
         def _(case):
-            known = next(ids)
-            for name, value in (case.path_parameters or {}).items():
-                case.path_parameters[name] = "default" if name == "slug" else known or value
+            case.path_parameters = {name: "default" if name == "slug" else next(ids) for name in path}
             with transaction.atomic():
                 statuses.add(case.call_and_validate(headers=headers, checks=wanted).status_code)
                 connection.check_constraints()
                 transaction.set_rollback(True)
 
-    for operation in schema.get_all_operations():
-        for mode in GenerationMode:
-            exercise(operation.ok(), mode)
+    for operation in (each.ok() for each in schema.get_all_operations()):
+        exercise(operation, GenerationMode.POSITIVE)
+        if operation.body or operation.query:
+            exercise(operation, GenerationMode.NEGATIVE)
     assert {200, 201, 204, 400, 404} <= statuses

@@ -5,10 +5,8 @@ from tests.api.client import openapi
 
 
 def test_anyone_can_fetch_a_valid_description_made_with_no_warnings(client):
-    GENERATOR_STATS.reset()
     described = client.get("/api/schema/").json()
     assert not GENERATOR_STATS
-    assert described == openapi()
     validate_schema(described)
     assert all(operation["summary"] for path in described["paths"].values() for operation in path.values())
 
