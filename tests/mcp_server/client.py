@@ -3,7 +3,7 @@
 from contextlib import ExitStack, contextmanager
 
 import anyio
-import jsonschema
+import jsonschema_rs
 import mcp_types as types
 import pytest
 from anyio.from_thread import start_blocking_portal
@@ -80,7 +80,7 @@ class McpClient(ExitStack):
         result = self.call_tool(tool, arguments)
         if not result.is_error:
             schema = TOOLS[tool].definition.output_schema
-            jsonschema.Draft202012Validator(schema).validate(result.structured_content)
+            jsonschema_rs.Draft202012Validator(schema).validate(result.structured_content)
         return result
 
     def call(self, tool, /, **arguments):

@@ -49,25 +49,22 @@ def test_a_stream_ends_when_its_token_is_revoked(connect, live_url, headers, own
         assert next_event() is None
 
 
-@pytest.mark.parametrize("path", ["/mcp", "/mcp/"])
-def test_it_needs_no_session_and_never_redirects(live_url, headers, path):
-    response = httpx2.post(live_url + path, json=LIST, headers=headers)
-    assert len(response.json()["result"]["tools"]) == 14
+def test_it_needs_no_session_and_never_redirects(live_url, headers):
+    for path in ("/mcp", "/mcp/"):
+        response = httpx2.post(live_url + path, json=LIST, headers=headers)
+        assert len(response.json()["result"]["tools"]) == 14
 
 
-@pytest.mark.parametrize(
-    ("extra", "status"),
-    [
+def test_only_listed_hosts_and_origins_are_served(live_url, headers, settings):
+    settings.ALLOWED_HOSTS = ["127.0.0.1", "memory.test"]
+    for extra, status in [
         ({"Host": "memory.test"}, 200),
         ({"Host": "memory.test:8443", "Origin": "https://memory.test:8443"}, 200),
         ({"Host": "unlisted.test"}, 421),
         ({"Origin": "https://unlisted.test"}, 403),
         ({"Origin": "null"}, 403),
-    ],
-)
-def test_only_listed_hosts_and_origins_are_served(live_url, headers, settings, extra, status):
-    settings.ALLOWED_HOSTS = ["127.0.0.1", "memory.test"]
-    assert httpx2.post(f"{live_url}/mcp", json=LIST, headers=headers | extra).status_code == status
+    ]:
+        assert httpx2.post(f"{live_url}/mcp", json=LIST, headers=headers | extra).status_code == status, extra
 
 
 def test_an_unknown_profile_is_refused_with_the_known_ones(live_url, headers):
@@ -77,17 +74,18 @@ def test_an_unknown_profile_is_refused_with_the_known_ones(live_url, headers):
 
 
 @pytest.mark.parametrize("version", ["2025-06-18", "2026-07-28"])
-@pytest.mark.parametrize(
-    "body", [b"", b"\xff", b"[" * 100_000, b'{"id": 1, "method": "\\ud83d"}', b"[]"], ids=len
-)
-def test_a_broken_body_gets_an_error(live_url, headers, version, body):
+def test_a_broken_body_gets_an_error(live_url, headers, version):
     extra = {"Content-Type": "application/json", "MCP-Protocol-Version": version}
-    response = httpx2.post(f"{live_url}/mcp", content=body, headers=headers | extra)
-    assert (response.status_code, response.json()["error"]["code"] in (-32700, -32600, -32602)) == (400, True)
+    with httpx2.Client(headers=headers | extra) as http:
+        for body in (b"", b"\xff", b"[" * 100_000, b'{"id": 1, "method": "\\ud83d"}', b"[]"):
+            response = http.post(f"{live_url}/mcp", content=body)
+            assert response.status_code == 400, body[:30]
+            assert response.json()["error"]["code"] in (-32700, -32600, -32602)
 
 
 def test_stream_needs_no_token_on_loopback_and_survives_a_restart(connect, commonplace):
-    server = commonplace.start("runmcp", "-s", "-p", free_port(), "--space", "mine", "--profile", "official")
+    flags = ["-s", "-p", free_port(), "--space", "mine", "--profile", "official"]
+    server = commonplace.start("runmcp", *flags, MEMORY_EMBEDDING_MODEL="off")
     url = server.wait_for(r"Serving MCP at (\S+)/mcp")[1]
     client = connect(f"{url}/mcp", mode="legacy")
     assert len(client.tools()) == 9

@@ -1,6 +1,7 @@
 """The TypeScript SDK and the conformance suite. They need: npm install --prefix tests/mcp_server/node"""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -12,27 +13,23 @@ from tests.processes import PATIENCE_SECONDS, free_port, program
 
 FOLDER = Path(__file__).parent / "node"
 # The other scenarios call tools, prompts and resources that only the suite's own example server has.
-SCENARIOS = [
+SCENARIOS = {
     *("server-initialize", "ping", "logging-set-level", "tools-list", "prompts-list", "resources-list"),
-    *(
-        "resources-subscribe",
-        "resources-unsubscribe",
-        "server-sse-multiple-streams",
-        "dns-rebinding-protection",
-    ),
-]
+    *("resources-subscribe", "resources-unsubscribe"),
+    *("server-sse-multiple-streams", "dns-rebinding-protection"),
+}
 
 
 @pytest.fixture
 def node(tmp_path):
     executable = program(str(FOLDER / "node_modules/.bin/node"))
 
-    def run(script, *arguments):
+    def run(script, *arguments, check=True):
         command = [executable, FOLDER / script, *arguments]
         done = subprocess.run(
             command, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False
         )
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert not (check and done.returncode), done.stdout + done.stderr
         return done.stdout
 
     return run
@@ -52,8 +49,7 @@ def test_the_typescript_client_lists_and_calls_every_profile(node, live_url, wri
 
 
 def test_the_conformance_scenarios_that_apply_pass(node, commonplace):
-    url = commonplace.start("runmcp", "--stream", "--port", free_port()).wait_for(r"Serving MCP at (\S+)")[1]
-    for scenario in SCENARIOS:
-        assert " 0 failed" in node(
-            "node_modules/.bin/conformance", "server", "--url", url, "--scenario", scenario
-        )
+    server = commonplace.start("runmcp", "--stream", "--port", free_port(), MEMORY_EMBEDDING_MODEL="off")
+    url = server.wait_for(r"Serving MCP at (\S+)")[1]
+    summary = node("node_modules/.bin/conformance", "server", "--url", url, check=False)
+    assert SCENARIOS - set(re.findall(r"(\S+): \d+ passed, 0 failed", summary)) == set(), summary

@@ -202,7 +202,7 @@ def test_a_real_outage_loses_nothing_even_across_a_restart(
     url = make_conninfo(
         host=str(link), user=address["user"], dbname=address["dbname"], application_name="cut-off"
     )
-    command = new_installation.stdio(MEMORY_DATABASE_URL=url)
+    command = new_installation.stdio(MEMORY_DATABASE_URL=url, MEMORY_EMBEDDING_MODEL="off")
 
     link.symlink_to(address["host"])
     with connect(command) as client:

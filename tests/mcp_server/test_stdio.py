@@ -87,10 +87,12 @@ def test_calls_sent_without_waiting_take_effect_in_order(commonplace, owner, tmp
     assert stderr == ""
 
 
-def test_the_handshake_and_the_tool_list_wait_for_no_database(new_installation):
+def test_the_handshake_and_the_tool_list_wait_for_no_database_and_the_log_stays_off_stdout(new_installation):
     nowhere = f"postgresql:///memory?host={new_installation.home}/nothing"
-    lines = [request(1, "tools/list")]
-    replies, _, _ = converse(new_installation, lines, "--profile", "core", MEMORY_DATABASE_URL=nowhere)
+    lines = [request(1, "tools/list"), call(2, "no_such_tool")]
+    variables = {"MEMORY_DATABASE_URL": nowhere, "MEMORY_MCP_LOG_LEVEL": "debug"}
+    replies, _, stderr = converse(new_installation, lines, "--profile", "core", **variables)
+    assert "UNKNOWN_TOOL" in stderr
     assert replies[0]["result"]["serverInfo"]["version"] == __version__
     assert "Search first" in replies[0]["result"]["instructions"]
     assert len(replies[1]["result"]["tools"]) == 5
