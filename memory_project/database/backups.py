@@ -1,6 +1,7 @@
 """Backups of the whole database, in pg_dump's custom format."""
 
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from django.utils import timezone
 from memory_project.database import client
 from memory_project.database.schema import Migration
 
+DRAFT_PREFIX = ".backup-"
 # Leaves the extensions and their members, which only a superuser could create again.
 DROP_EVERYTHING = rb"""
 DROP SCHEMA IF EXISTS pgmq CASCADE;
@@ -31,7 +33,10 @@ TRANSACTION_TIMEOUT = b"SET transaction_timeout = 0;\n"
 
 
 def new_backup_path(occasion: str) -> Path:
+    """Call it under the schema lock. It clears away what killed backups left, which `purge` does not list."""
     settings.BACKUP_FOLDER.mkdir(mode=0o700, exist_ok=True)
+    for draft in settings.BACKUP_FOLDER.glob(f"{DRAFT_PREFIX}*"):
+        shutil.rmtree(draft)
     return settings.BACKUP_FOLDER / f"{timezone.now():%Y%m%d-%H%M%S-%f}-{occasion}.dump"
 
 
@@ -43,7 +48,7 @@ def dump(*options: str) -> None:
 
 def dump_to_new_file(path: Path) -> None:
     """The file appears only when it is whole, and only its owner can read it."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup-") as folder:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=DRAFT_PREFIX) as folder:
         draft = Path(folder, path.name)
         draft.touch(mode=0o600)
         dump(f"--file={draft}")

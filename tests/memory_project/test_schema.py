@@ -29,10 +29,22 @@ def test_the_models_need_no_new_migration(db):
 
 
 def test_an_embedded_database_is_dumped_and_then_upgraded(older_database, owner, settings):
+    (settings.BACKUP_FOLDER / f"{backups.DRAFT_PREFIX}of-a-killed-start").mkdir()
     schema.bring_up_to_date()
     [dump] = settings.BACKUP_FOLDER.iterdir()
     assert schema.applied_migrations() - backups.migrations_in(dump) == {SESSIONS}
     assert facts(owner) == {"ledger": ["retries three times"]}
+
+
+def test_a_migration_commits_together_with_its_record(older_database, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(MigrationRecorder, "record_applied", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            schema.bring_up_to_date()
+    assert "django_session" not in connection.introspection.table_names()
 
 
 def test_a_teams_database_waits_for_migrate(older_database, settings):

@@ -1,8 +1,10 @@
+from contextlib import ExitStack
 from typing import Any
 
 from django.conf import settings
 from django.core.management.commands import migrate
-from django.db import connection
+from django.db import connection, transaction
+from django.db.migrations import Migration
 from psycopg import sql
 
 from memory_project.database import backups, schema
@@ -22,7 +24,18 @@ class Command(migrate.Command):
                 if schema.shipped_migrations() - applied:
                     self._dump_embedded_data()
                 _set_role_defaults()
-            super().handle(*args, **options)
+            with ExitStack() as self._transaction:
+                super().handle(*args, **options)
+
+    def migration_progress_callback(
+        self, action: str, migration: Migration | None = None, fake: bool = False
+    ) -> None:
+        """Django records most migrations after their commit. Killed in between, it could never run again."""
+        if action.endswith("apply_start") and migration and migration.atomic:
+            self._transaction.enter_context(transaction.atomic())
+        elif action.endswith("apply_success"):
+            self._transaction.close()
+        super().migration_progress_callback(action, migration, fake)
 
     def _dump_embedded_data(self) -> None:
         if not settings.MEMORY_DATABASE_URL and schema.holds_data():
