@@ -1,18 +1,19 @@
 """One-time sign-in links, so that no installation has a default password."""
 
 from datetime import timedelta
-from http import HTTPStatus
 
 from django.contrib.auth.models import User
 from django.core import signing
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET
+from django.views.decorators.http import require_http_methods
 
-from graph.admin.team.accounts import sign_in_by_link
+from graph.admin.team.accounts import doorway, sign_in_by_link, turned_away
+from graph.errors import Forbidden
 
 LIFETIME = timedelta(days=1)
 
@@ -23,24 +24,25 @@ def link_path(user: User) -> str:
     return reverse("signin", args=[signing.dumps([user.pk, last_login], salt=__name__)])
 
 
-@require_GET
+@require_http_methods(["GET", "POST"])
 @never_cache
 def sign_in(request: HttpRequest, token: str) -> HttpResponse:
-    if user := _redeem(token):
-        sign_in_by_link(request, user)
-    elif not request.user.is_authenticated:
-        return HttpResponse(
-            "This sign-in link is used up or has expired. Run `commonplace signin` for a new one.",
-            content_type="text/plain",
-            status=HTTPStatus.FORBIDDEN,
-        )
-    return redirect("admin:index")
+    """Only the page's button spends the link, since chat apps open links to preview them."""
+    unused = _user_if_unused(token)
+    if user := unused.first():
+        if request.method == "GET":
+            return doorway(request, "link", title="Sign in", username=user.username)
+        if unused.update(last_login=timezone.now()):
+            sign_in_by_link(request, user)
+    if request.user.is_authenticated:
+        return redirect("admin:index")
+    error = Forbidden("It is used up or has expired. Run `commonplace signin` for a new one.")
+    return turned_away(request, "This link does not work", error)
 
 
-def _redeem(token: str) -> User | None:
+def _user_if_unused(token: str) -> QuerySet[User]:
     try:
         user_id, last_login = signing.loads(token, salt=__name__, max_age=LIFETIME)
     except signing.BadSignature:
-        return None
-    unused = User.objects.filter(pk=user_id, is_active=True, last_login=last_login)
-    return User.objects.get(pk=user_id) if unused.update(last_login=timezone.now()) else None
+        return User.objects.none()
+    return User.objects.filter(pk=user_id, is_active=True, last_login=last_login)

@@ -42,6 +42,11 @@ def send(replica, method, path, headers=None, **content):
     return httpx2.request(method, url, headers=headers, timeout=120, **content)
 
 
+def sign_in(replica, user):
+    headers = {"Cookie": f"csrftoken={CSRF}", "Origin": PUBLIC}
+    return send(replica, "POST", link_path(user), headers, data={"csrfmiddlewaretoken": CSRF})
+
+
 def test_the_deployment_checks_find_nothing(commonplace):
     assert "no issues (0 silenced)" in commonplace.run("check", "--deploy", **TEAM).stdout
 
@@ -58,9 +63,7 @@ def test_oauth_moves_between_replicas_and_survives_a_restart(replicas, writer):
     metadata = {"client_name": "Claude", "redirect_uris": [CALLBACK], "token_endpoint_auth_method": "none"}
     app = App(send(other, "POST", server["registration_endpoint"], json=metadata).json()["client_id"])
     consent = app.request(resource=resource["resource"])
-    session = re.search(
-        r"commonplace_session=\w+", send(other, "GET", link_path(writer.user)).headers["set-cookie"]
-    )[0]
+    session = re.search(r"commonplace_session=\w+", sign_in(other, writer.user).headers["set-cookie"])[0]
     answer = {"action": "allow", "space": "default", "role": "writer", "csrfmiddlewaretoken": CSRF}
     allowed = send(
         one, "POST", consent, {"Cookie": f"{session}; csrftoken={CSRF}", "Origin": PUBLIC}, data=answer
@@ -82,7 +85,7 @@ def test_oauth_moves_between_replicas_and_survives_a_restart(replicas, writer):
 
 
 def test_cookies_are_secure_and_plain_http_is_redirected(replicas, writer):
-    signed_in = send(replicas[0], "GET", link_path(writer.user))
+    signed_in = sign_in(replicas[0], writer.user)
     plain = send(replicas[0], "GET", "/admin/", {"X-Forwarded-Proto": "http"})
 
     cookies = {line.partition("=")[0]: line for line in signed_in.headers.get_list("set-cookie")}

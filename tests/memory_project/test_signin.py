@@ -17,7 +17,7 @@ def link(*arguments):
 
 def signed_in_by(path):
     browser = Client()
-    browser.get(path)
+    browser.post(path)
     return get_user(browser).get_username() or None
 
 
@@ -29,9 +29,16 @@ def test_a_link_signs_in_the_owner_once(owner, client):
     assert "commonplace signin" in client.get(path).text
 
 
+def test_a_preview_of_the_link_neither_signs_in_nor_spends_it(db, client):
+    path = link()
+    assert "signs you in as <strong>owner" in client.get(path).text
+    assert not get_user(client).is_authenticated
+    assert signed_in_by(path) == "owner"
+
+
 def test_opening_a_used_link_again_leads_to_the_admin_if_still_signed_in(db, client):
     path = link()
-    client.get(path)
+    client.post(path)
     assert client.get(path).url == "/admin/"
 
 

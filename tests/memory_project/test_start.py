@@ -77,7 +77,8 @@ def test_one_of_them_is_elected_and_makes_the_vectors(machine):
 
 def test_the_printed_link_opens_the_admin_once(machine):
     link = machine.server.signin_link
-    page = httpx2.get(link, follow_redirects=True, timeout=60)
+    with httpx2.Client(follow_redirects=True, timeout=60) as browser:
+        page = browser.post(link, data={"csrfmiddlewaretoken": browser.get(link).cookies["csrftoken"]})
     assert page.status_code == 200
     assert page.url.path.startswith("/admin/spaces/")
     assert httpx2.get(link).status_code == 403

@@ -28,7 +28,7 @@ CALLS = [
         for method in ("POST", "PUT")
     ),
     *(public(method, "/admin/join/guess/", 404) for method in ("GET", "POST")),
-    public("GET", "/signin/guess/", 302, 403),
+    *(public(method, "/signin/guess/", 302, 403) for method in ("GET", "POST")),
     public("POST", "/admin/logout/", 200, 302),
     read("/admin/", shows="/admin/spaces/default/"),
     read("/admin/password/", shows="password"),

@@ -89,14 +89,14 @@ def test_someone_with_no_password_sets_one(writer):
 
 
 def test_a_link_stands_in_for_a_forgotten_password_once(wanda, client):
-    assert "Set a password" in client.get(link_path(wanda.user), follow=True).text
+    assert "Set a password" in client.post(link_path(wanda.user), follow=True).text
 
     assert set_password(client)
     assert not set_password(client, OLD)
 
 
 def test_a_link_stands_in_for_the_password_only_for_a_while(wanda, client, monkeypatch):
-    client.get(link_path(wanda.user))
+    client.post(link_path(wanda.user))
     monkeypatch.setattr(accounts, "LINK_PROOF_SECONDS", 0)
 
     assert not set_password(client)
