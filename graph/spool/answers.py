@@ -30,20 +30,17 @@ def recall(
     as_of: datetime | None,
 ) -> Recalled:
     """By words alone. With `as_of` it finds nothing, since the store has never held these."""
-    scores = {
-        each.uid: (each, score)
+    best = [
+        (each, score)
         for each, score in queued.ranked(query)
         if entity in (None, each.entity_name)
         and entity_type in (None, queued.entities[each.entity_name].entity_type)
         and set(tags or ()) <= set(each.tags)
         and (since or each.observed_at) <= each.observed_at <= (until or each.observed_at)
         and as_of is None
-    }
-    best = [each for each, _ in scores.values()][:limit]
-    hits = [
-        Hit(each, queued.space, each.text, False, scores[each.uid][1], None, {})
-        for each in _fitting(best, max_tokens)
-    ]
+    ][:limit]
+    fitting = len(_fitting((each for each, _ in best), max_tokens))
+    hits = [Hit(each, queued.space, each.text, False, score, None, {}) for each, score in best[:fitting]]
     return Recalled(hits, [], len(hits) < len(best), all(hit.score < WEAK_SCORE for hit in hits), "")
 
 

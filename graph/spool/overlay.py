@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 from graph.access import OWNER
@@ -55,18 +56,17 @@ class QueuedGraph:
     def ranked(self, query: str) -> list[tuple[ObservationVersion, float]]:
         """The observations that have any word of the query, each with the share that it has, best first."""
         words = set(re.findall(r"\w+", query.lower()))
-        scored = [
-            (
-                each,
-                sum(word in f"{each.entity_name} {each.text}".lower() for word in words) / (len(words) or 1),
-            )
-            for each in self.newest_first()
-        ]
-        return sorted((pair for pair in scored if pair[1]), key=lambda pair: -pair[1])
+        scored = []
+        for each in self.newest_first():
+            text = f"{each.entity_name} {each.text}".lower()
+            if found := sum(word in text for word in words):
+                scored.append((each, found / len(words)))
+        return sorted(scored, key=lambda pair: -pair[1])
 
     def newest_first(self) -> list[ObservationVersion]:
         found = [each for texts in self.observations.values() for each in texts.values()]
-        return sorted((each for each in found if each.kind != Kind.SESSION), key=_observed, reverse=True)
+        found.sort(key=attrgetter("observed_at"), reverse=True)
+        return [each for each in found if each.kind != Kind.SESSION]
 
     def whole(self, offset: int, limit: int | None, max_tokens: int | None) -> Subgraph:
         """Unless it is paged, this has also the relations between entities that only the database knows."""
@@ -166,10 +166,6 @@ class QueuedGraph:
 
 def _key(relation: RelationKey) -> tuple[str, str, str]:
     return relation.source, relation.target, relation.relation_type
-
-
-def _observed(observation: ObservationVersion) -> Any:
-    return observation.observed_at
 
 
 def _without(records: dict[Any, Any], doomed: Callable[[Any], bool]) -> dict[Any, Any]:
