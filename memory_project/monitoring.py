@@ -6,6 +6,8 @@ They sit in front of Django, so that a probe needs no allowed host name and no H
 import logging
 import secrets
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from http import HTTPMethod, HTTPStatus
 
 from django.conf import settings
@@ -36,15 +38,20 @@ async def health(_request: Request) -> Response:
     return PlainTextResponse("OK")
 
 
+@contextmanager
+def _database() -> Iterator[None]:
+    """A probe does not wait for a start, and gives its connection back."""
+    runtime.wait_until_ready(timeout=0)
+    with closing(connection):
+        yield
+
+
 def ready(_request: Request) -> Response:
     try:
-        runtime.wait_until_ready(timeout=0)
-        with connection.cursor() as cursor:
+        with _database(), connection.cursor() as cursor:
             cursor.execute("SELECT")
     except OperationalError:
         return PlainTextResponse("The database is not ready.", HTTPStatus.SERVICE_UNAVAILABLE)
-    finally:
-        connection.close()
     return PlainTextResponse("OK")
 
 
@@ -63,15 +70,13 @@ def metrics(request: Request) -> Response:
 
 def _count_embeddings() -> None:
     try:
-        runtime.wait_until_ready(timeout=0)
-        status = embeddings.status()
+        with _database():
+            status = embeddings.status()
     except OperationalError:
         EMBEDDINGS.clear()  # the other metrics matter most in an outage
     else:
         for state in ("embedded", "waiting", "failed"):
             EMBEDDINGS.labels(state).set(getattr(status, state))
-    finally:
-        connection.close()
 
 
 PROBES = {f"/{view.__name__}": request_response(view) for view in (health, ready, metrics)}

@@ -21,7 +21,7 @@ from pathlib import Path
 import psycopg
 
 from memory_project.postgres.programs import DEFAULT_MAJOR_VERSION, programs_folder
-from tests.processes import ROOT, Installation, Process, eventually, free_port, program
+from tests.processes import ROOT, Installation, Process, eventually, free_port, kill_family, program
 
 # Postgres and PgBouncer refuse to run as root.
 UNPRIVILEGED = {"user": "nobody"} if os.geteuid() == 0 else {}
@@ -33,8 +33,8 @@ class Postgres(Process):
 
     stop_signal = signal.SIGINT
 
-    def __init__(self, major_version=DEFAULT_MAJOR_VERSION):
-        self.port, self.folder = free_port(), _unprivileged_folder()
+    def __init__(self, major_version=DEFAULT_MAJOR_VERSION, disk=None):
+        self.port, self.folder = free_port(), _unprivileged_folder(disk)
         programs = programs_folder(major_version)
         options = {"cwd": self.folder, "env": {}, **UNPRIVILEGED}
         initdb = [programs / "initdb", "--no-sync", "-D", "data", "-U", "admin", "-E", "UTF8"]
@@ -54,9 +54,14 @@ class Postgres(Process):
         super().start()
         eventually(accepts_connections)
 
-    def as_superuser(self, database="postgres"):
+    def kill(self):
+        if self.is_running:
+            kill_family(self.pid)
+        self.wait()
+
+    def as_superuser(self, database="postgres", **options):
         return psycopg.connect(
-            host=str(self.folder), port=self.port, user="admin", dbname=database, autocommit=True
+            host=str(self.folder), port=self.port, user="admin", dbname=database, autocommit=True, **options
         )
 
     def create_database(self, name):
@@ -98,10 +103,10 @@ class Broker(Process):
 class Deployment(Installation):
     """What docker-compose.yml runs, with PgBouncer as well. Keywords in capitals are more variables."""
 
-    def __init__(self, *, webs=2, workers=2, postgres_version=DEFAULT_MAJOR_VERSION, **variables):
+    def __init__(self, *, webs=2, workers=2, postgres_version=DEFAULT_MAJOR_VERSION, disk=None, **variables):
         super().__init__(tempfile.mkdtemp(prefix="commonplace-team-"), **variables)
         self.callback(shutil.rmtree, self.home)
-        self._webs, self._workers, self._postgres_version = webs, workers, postgres_version
+        self._webs, self._workers, self._postgres_options = webs, workers, (postgres_version, disk)
 
     def __enter__(self):
         try:
@@ -115,7 +120,7 @@ class Deployment(Installation):
 
     def _start_services(self):
         self.broker = self.own(Broker(self.home))
-        self.postgres = Postgres(self._postgres_version)
+        self.postgres = Postgres(*self._postgres_options)
         self.callback(self.postgres.close)
         self.pgbouncer = self.own(PgBouncer(self.postgres))
         self.env |= {
@@ -145,8 +150,8 @@ def _url(port, database):
     return f"postgresql://team:{QUOTED_PASSWORD}@127.0.0.1:{port}/{database}"
 
 
-def _unprivileged_folder():
-    folder = Path(tempfile.mkdtemp(prefix="commonplace-postgres-"))
+def _unprivileged_folder(parent):
+    folder = Path(tempfile.mkdtemp(prefix="commonplace-postgres-", dir=parent))
     if UNPRIVILEGED:
         shutil.chown(folder, **UNPRIVILEGED)
     return folder

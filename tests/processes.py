@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import shutil
 import signal
 import socket
@@ -33,6 +34,20 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def family_of(pid):
+    """A process and its children."""
+    return [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+
+
+def kill_family(pid):
+    """kill -9 them all, and wait. Postgres's children have process groups of their own."""
+    os.kill(pid, signal.SIGSTOP)  # so that it makes no more
+    for each in reversed(family_of(pid)):
+        with suppress(ProcessLookupError), os.fdopen(os.pidfd_open(each)) as process:
+            os.kill(each, signal.SIGKILL)
+            select.select([process], [], [], PATIENCE_SECONDS)
+
+
 def program(*names):
     """The path of the first of these that is installed. With none, the test is skipped; in CI it fails."""
     path = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
@@ -50,11 +65,12 @@ class Process:
 
     def __init__(self, command, **options):
         self._command, self._options = [str(part) for part in command], options
+        self._log = tempfile.NamedTemporaryFile("a")  # noqa: SIM115
         self.start()
 
     def start(self):
         """Also starts it again, after `stop` or `kill`."""
-        self._log = tempfile.NamedTemporaryFile("a")  # noqa: SIM115
+        self._earlier_output = len(self.all_output)
         self._popen = subprocess.Popen(
             self._command,
             stdin=subprocess.PIPE,  # held open, as an MCP client does
@@ -67,6 +83,11 @@ class Process:
 
     @property
     def output(self):
+        """Since its last start."""
+        return self.all_output[self._earlier_output :]
+
+    @property
+    def all_output(self):
         return Path(self._log.name).read_text(errors="replace")
 
     @property

@@ -10,9 +10,12 @@ import weakref
 from functools import partial
 from typing import Any, cast
 
+import psycopg
 from django.conf import settings
 from django.db import connection
 from django.db.backends.postgresql import base
+from django.db.utils import DatabaseErrorWrapper
+from django.utils.functional import cached_property
 
 from memory_project.database.client import DatabaseClient
 from memory_project.database.connections import Connection, connect
@@ -37,9 +40,21 @@ def allow_long_jobs() -> None:
     cast(DatabaseWrapper, connection).serving = False
 
 
+class _ErrorWrapper(DatabaseErrorWrapper):
+    def __exit__(self, exc_type: Any, exc_value: Any, traceback: Any) -> None:
+        # To psycopg, a server's goodbye that comes with the reply to BEGIN or COMMIT is an internal error.
+        if exc_type is psycopg.InternalError and self.wrapper.connection.closed:
+            exc_type = psycopg.OperationalError
+        super().__exit__(exc_type, exc_value, traceback)
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
     client_class = DatabaseClient
     serving = False
+
+    @cached_property
+    def wrap_database_errors(self) -> DatabaseErrorWrapper:
+        return _ErrorWrapper(self)
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Connection:
         conninfo = settings.DATABASE_SERVING_CONNINFO if self.serving else settings.DATABASE_DIRECT_CONNINFO

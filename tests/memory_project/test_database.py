@@ -5,7 +5,7 @@ import psycopg
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.db import OperationalError, connection, transaction
+from django.db import InternalError, OperationalError, connection, transaction
 from psycopg.conninfo import conninfo_to_dict
 
 from graph.models import Space
@@ -60,6 +60,19 @@ def test_a_transaction_that_loses_its_connection_fails_whole(transactional_db):
     with pytest.raises(OperationalError), transaction.atomic():
         interrupted()
     assert not Space.objects.exists()
+
+
+def test_what_psycopg_calls_an_internal_error_is_an_outage_if_the_connection_is_gone(transactional_db):
+    def fail():
+        with connection.wrap_database_errors:
+            raise psycopg.InternalError("received 2 results from command 'BEGIN'")
+
+    connection.ensure_connection()
+    with pytest.raises(InternalError):
+        fail()
+    connection.connection.close()
+    with pytest.raises(OperationalError):
+        fail()
 
 
 def test_only_requests_have_a_statement_limit(transactional_db):

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from contextlib import ExitStack
+from random import Random
 
 import anyio
 import httpx2
@@ -11,23 +12,28 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from mcp_server.resources import GRAPH_URI
-from tests.deployment import Deployment
+from tests.benchmarks.faults import kinds
+from tests.benchmarks.faults.shapes import Team
 from tests.mcp_server.client import McpClient
 from tests.processes import PATIENCE_SECONDS, ROOT, eventually
 
 
 @pytest.fixture(scope="module")
-def team():
-    with Deployment(MEMORY_ACCESS_LOG="true") as team:
-        team.token = team.run("token", "create", "ann").stdout.strip()
-        yield team
+def shape():
+    with Team(MEMORY_ACCESS_LOG="true") as shape:
+        yield shape
+
+
+@pytest.fixture(scope="module")
+def team(shape):
+    return shape.installation
 
 
 @pytest.fixture
-def agents(team):
+def agents(shape):
     """One client of each web process."""
     with ExitStack() as stack:
-        yield [stack.enter_context(agent_of(web, team.token)) for web in team.webs]
+        yield [stack.enter_context(agent_of(web, shape.token)) for web in shape.webs]
 
 
 def agent_of(web, token):
@@ -47,10 +53,6 @@ def recalled(agent, query):
 def metrics(team):
     headers = {"Authorization": f"Bearer {team.env['MEMORY_METRICS_TOKEN']}"}
     return httpx2.get(f"{team.webs[0].url}/metrics", headers=headers, timeout=PATIENCE_SECONDS).text
-
-
-def all_is_embedded(team):
-    return 'commonplace_embeddings{state="waiting"} 0.0' in metrics(team)
 
 
 def test_a_write_through_one_process_is_recalled_by_meaning_through_the_other(team, agents):
@@ -86,35 +88,37 @@ def test_a_worker_answers_the_health_check(team):
     assert "pong" in subprocess.check_output(command, cwd=ROOT, env=team.env, text=True)
 
 
-def test_a_dead_broker_only_delays_vectors(team, agents):
-    first, second = agents
-    team.broker.kill()
-    remember(first, "mailer", "Bounces are retried five times")
-    assert recalled(second, "bounces") == ["Bounces are retried five times"]
-    team.broker.start()
-    eventually(lambda: all_is_embedded(team))
-
-
-def test_the_web_recovers_by_itself_from_a_crash_of_postgres(team, agents):
+def test_the_web_is_not_ready_while_postgres_is_down(shape):
     def readiness():
-        return {httpx2.get(f"{web.url}/ready", timeout=PATIENCE_SECONDS).status_code for web in team.webs}
+        return {httpx2.get(f"{web.url}/ready", timeout=PATIENCE_SECONDS).status_code for web in shape.webs}
 
-    team.postgres.kill()
-    eventually(lambda: readiness() == {503})
-    team.postgres.start()
-    eventually(lambda: readiness() == {200})
-    remember(agents[0], "queue", "Survives a crash")
-    assert recalled(agents[1], "survives a crash") == ["Survives a crash"]
+    shape.kill_postgres()
+    assert readiness() == {503}
+    shape.supervise_postgres()
+    assert readiness() == {200}
 
 
-def test_no_log_holds_memory_text_or_a_secret(team, agents):
+@pytest.mark.parametrize(
+    "fault", [kinds.kill_runmcp_as_it_replays, kinds.kill_web, kinds.stop_broker, kinds.kill_worker]
+)
+def test_after_a_fault_nothing_is_lost_and_the_next_call_succeeds(shape, fault):
+    shape.suffer(fault, Random(1))
+    assert shape.problems() == []
+
+
+def test_every_vector_is_filled_in_after_the_faults(shape):
+    shape.end_leases()
+    shape.wait_for_vectors()
+
+
+def test_no_log_holds_memory_text_or_a_secret(shape, team, agents):
     remember(agents[0], "Zanzibar", "Zanzibar opens in May")
     agents[0].error("remember", memories=[{"text": "Zanzibar\0"}])
-    headers = {"Authorization": f"Bearer {team.token}"}
+    headers = {"Authorization": f"Bearer {shape.token}"}
     httpx2.get(
         f"{team.webs[0].url}/api/v1/spaces/default/recall/?query=Zanzibar", headers=headers, timeout=60
     )
-    logs = "".join(process.output for process in [*team.webs, *team.workers, team.beat])
+    logs = shape.logs + team.beat.output
     assert "POST /mcp 200" in logs
-    for secret in ("Zanzibar", "Automobiles", team.token, "p@ss", "p%40ss", "/signin/"):
+    for secret in ("Zanzibar", "Automobiles", shape.token, "p@ss", "p%40ss", "/signin/"):
         assert secret not in logs

@@ -2,6 +2,7 @@ import re
 import tomllib
 import zipfile
 from importlib.metadata import requires
+from pathlib import Path
 
 import yaml
 from hatchling.builders.wheel import WheelBuilder
@@ -43,11 +44,20 @@ def test_requirements_txt_pins_all_that_pyproject_toml_needs():
     assert [each for each in needed if pins[canonicalize_name(each.name)] not in each.specifier] == []
 
 
-def test_the_settings_page_lists_exactly_the_variables_that_are_read():
+def variables_that_are_read():
     code = "".join(path.read_text() for path in source_files() if path.suffix == ".py")
+    return set(re.findall(rf'"({VARIABLE})"', code))
+
+
+def test_the_settings_page_lists_exactly_the_variables_that_are_read():
     first_cells = re.findall(r"^\|[^|]*", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
-    documented = re.findall(VARIABLE, "".join(first_cells))
-    assert set(documented) == set(re.findall(rf'"({VARIABLE})"', code))
+    assert set(re.findall(VARIABLE, "".join(first_cells))) == variables_that_are_read()
+
+
+def test_no_released_variable_has_gone():
+    released = set(Path(__file__).with_name("released_variables.txt").read_text().split())
+    assert released - variables_that_are_read() == set(), "People's installations set these."
+    assert variables_that_are_read() - released == set(), "Add these to released_variables.txt."
 
 
 def test_every_container_is_bounded_and_has_no_default_secret():
