@@ -1,39 +1,42 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.db.models import Count, Q
 
 from graph.embeddings.spec import Spec
-from graph.models import Embedding, EmbeddingJob, EmbeddingModel, Space
+from graph.models import EmbeddingJob, EmbeddingModel, Space
+from graph.search import vocabulary
 
 MOST_ERRORS = 5
 
 
 @dataclass(frozen=True)
 class Status:
-    """Counts are of passages. `waiting` and `failed` do not overlap, and what failed is tried again."""
+    """Counts are of passages, and during a switch they are the new model's. What failed is tried again."""
 
     model: str  # "off" if embeddings are turned off
-    width: int | None
-    embedded: int
-    waiting: int
-    failed: int
-    errors: list[str]
-    switching_to: str | None
+    width: int | None = None
+    embedded: int = 0
+    waiting: int = 0
+    failed: int = 0
+    errors: list[str] = field(default_factory=list)
+    switching_to: str | None = None
 
 
 def status(space: Space | None = None) -> Status:
-    """Of one space, or of all."""
-    within = Q(space=space) if space else Q()
+    """Of one space, or of all. It reads the backlog, and none of what is done."""
+    if (spec := Spec.configured()) is None:
+        return Status("off")
     models = {model.active: model for model in EmbeddingModel.objects.all()}
-    active, following, spec = models.get(True), models.get(False), Spec.configured()
-    jobs = EmbeddingJob.objects.filter(within).values_list("error").annotate(count=Count("*"))
-    by_error = dict(jobs.order_by("-count"))
+    active, following = models.get(True), models.get(False)
+    jobs = EmbeddingJob.objects.filter(Q(space=space) if space else Q())
+    by_error = dict(jobs.values_list("error").annotate(count=Count("*")).order_by("-count"))
+    unfinished = jobs.filter(passage__retired_by=None).count() if by_error else 0
     waiting = by_error.pop("", 0)
     return Status(
-        model="off" if spec is None else str(active or spec.name),
+        model=str(active or spec.name),
         width=active.width if active else None,
-        embedded=Embedding.objects.filter(within, model=active, live=True).count() if active else 0,
-        waiting=waiting if spec else 0,
+        embedded=max(0, vocabulary.live_passages(space) - unfinished),
+        waiting=waiting,
         failed=sum(by_error.values()),
         errors=list(by_error)[:MOST_ERRORS],
         switching_to=str(following) if following else None,

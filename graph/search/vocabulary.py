@@ -83,6 +83,29 @@ def name_words_near(space: Space, words: Collection[str]) -> set[str]:
     return {term.removeprefix(NAME_MARK) for (term,) in terms}
 
 
+def live_passages(space: Space | None) -> int:
+    """Of one space, or of all: the tally, and what was made and retired since."""
+    [total] = sql.column(
+        """
+        SELECT sum(
+            coalesce(t.passages, 0)
+            + (SELECT count(*) FROM graph_passage
+                WHERE space_id = s.id AND made_by_id > coalesce(t.sequence, 0) AND retired_by_id IS NULL)
+            - (SELECT count(*) FILTER (WHERE space_id = s.id AND made_by_id <= t.sequence) FROM graph_passage
+                WHERE retired_by_id = ANY(ARRAY(
+                    SELECT sequence FROM graph_change
+                    WHERE space_id = s.id AND applied_at >= (
+                        SELECT applied_at FROM graph_change WHERE sequence = t.sequence
+                    ) AND sequence > t.sequence
+                )))
+        )
+        FROM graph_space s LEFT JOIN graph_tally t ON t.space_id = s.id WHERE s.id = coalesce(%s, s.id)
+        """,
+        [space and space.pk],
+    )
+    return int(total or 0)
+
+
 def uncounted_spaces() -> list[int]:
     return sql.column(
         "SELECT s.id FROM graph_space s LEFT JOIN graph_tally t ON t.space_id = s.id"

@@ -1,4 +1,3 @@
-from dataclasses import replace
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -163,12 +162,12 @@ class TestSwitching:
 
         next(backlog.work())  # and then the worker stops
         halfway = embeddings.status()
-        assert (halfway.width, halfway.embedded, halfway.waiting) == (384, 70, 6)
+        assert (halfway.width, halfway.embedded, halfway.waiting) == (384, 64, 6)
         assert halfway.switching_to == "text-embedding-3-small"
         assert self.cosine(fleet) == self.expected(384)
 
         assert sum(backlog.work()) == 6
-        assert embeddings.status() == replace(halfway, width=16, waiting=0, switching_to=None)
+        assert embeddings.status() == embeddings.Status(halfway.model, width=16, embedded=70)
         assert self.cosine(fleet) == self.expected(16)
         assert Embedding.objects.count() == 70
 
@@ -222,3 +221,15 @@ class TestCommand:
         endpoint.down = True
         with pytest.raises(CommandError, match="503"):
             call_command("embed")
+
+
+def test_the_counts_are_right_before_the_terms_are_counted(owner, stranger, embed):
+    kept, dropped = store(owner, "fleet", "van 1"), store(owner, "fleet", "van 2")
+    store(stranger, "fleet", "van 3")
+    embed()
+
+    writes.forget(owner, ids=[dropped])
+    writes.edit_observations(owner, edits=[{"id": kept, "text": "van 4"}])
+
+    assert counts() == (1, 1, 0)
+    assert embeddings.status(owner.space).embedded == 0
