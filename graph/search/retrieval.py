@@ -151,13 +151,18 @@ class Retrieval:
                 if len(closest) < self._wanted:  # the index gave up among rows that are out of scope
                     break
                 if len(found) >= max(self.limit, FROM_INDEXES // 2):
-                    return list(found.values())
+                    return [*found.values(), *self._retired_since()]
         return self._exactly_nearest()
+
+    def _retired_since(self) -> list[int]:
+        """The index holds only live passages, so a search of the past compares the others one by one."""
+        sequence = self.scope.graph.sequence
+        return [] if sequence is None else self._exactly_nearest(f"p.retired_by_id > {sequence:d}")
 
     def _index_is_quicker(self, stored: float) -> bool:
         """The index holds all spaces' live rows, so it passes over more of them for a smaller space."""
         size = self.question.passages
-        if self.scope.narrow or self.scope.graph.sequence is not None or size <= FEW_PASSAGES:
+        if self.scope.narrow or size <= FEW_PASSAGES:
             return False
         return self._wanted * INDEX_ROW_COST * stored / size < size
 
@@ -174,7 +179,7 @@ class Retrieval:
             seen=seen,
         )
 
-    def _exactly_nearest(self) -> list[int]:
+    def _exactly_nearest(self, among: str = "true") -> list[int]:
         return self._union(
             [
                 f"""
@@ -182,6 +187,7 @@ class Retrieval:
                     SELECT DISTINCT ON (p.observation_id) p.id, e.vector <#> %(vector)s::halfvec AS distance
                     FROM graph_embedding e JOIN graph_passage p ON p.id = e.passage_id
                     WHERE e.model_id = %(model)s AND e.space_id = %(space)s AND {self.scope.condition}
+                        AND {among}
                     ORDER BY p.observation_id, distance
                 ) AS best ORDER BY distance, id DESC LIMIT {self._wanted}
                 """

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from graph import search, sql, writes
 from graph.embeddings import switching
@@ -158,6 +159,17 @@ class TestWithTheVectorIndex:
         embed()
 
         assert len(self.nearest(owner, tags=["rare"])) == 10
+
+    def test_the_past_has_what_was_forgotten_since_and_nothing_newer(self, forced, owner, embed):
+        closest = store(owner, "orders", "backup")
+        before = timezone.now()
+        writes.forget(owner, ids=[closest])
+        newer = store(owner, "backup", "orders")
+        embed()
+
+        found = [hit.observation.uid for hit in self.nearest(owner, as_of=before)]
+
+        assert (found[0], newer in found, len(found)) == (closest, False, 10)
 
     def test_one_long_document_does_not_crowd_out_the_rest(self, forced, owner, embed):
         store(owner, "orders", "orders backup. " * 5000)
