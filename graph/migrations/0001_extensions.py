@@ -1,4 +1,4 @@
-from django.contrib.postgres.operations import BtreeGinExtension, TrigramExtension, UnaccentExtension
+from django.contrib.postgres.operations import BtreeGinExtension, TrigramExtension
 from django.db import migrations
 from pgvector.django import VectorExtension
 
@@ -9,7 +9,6 @@ class Migration(migrations.Migration):
     operations = [
         VectorExtension(),
         TrigramExtension(),
-        UnaccentExtension(),
         BtreeGinExtension(),
         migrations.RunSQL("CREATE SEQUENCE graph_change_sequence", "DROP SEQUENCE graph_change_sequence"),
     ]
