@@ -13,6 +13,7 @@ lint: .venv/.installed
 	.venv/bin/ruff format --check
 	.venv/bin/lint-imports
 	.venv/bin/mypy
+	.venv/bin/django-admin makemigrations --check --dry-run --settings=tests.settings --pythonpath=.
 
 .venv/.installed: requirements.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Commonplace needs Python 3.11 or newer. Try: make PYTHON=python3.11")'

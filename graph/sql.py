@@ -38,7 +38,7 @@ def prepared(sql: str, parameters: Parameters = ()) -> list[tuple[Any, ...]]:
     Planning takes longer than running such a statement, so the connection keeps its plan.
     """
     with connection.cursor() as cursor:
-        cursor.cursor = ServerBindingCursor(connection.connection)
+        cursor.cursor = ServerBindingCursor(connection.connection)  # type: ignore[call-arg]
         cursor.cursor.format = Format.BINARY
         cursor.execute(sql, parameters)
         return list(cursor.fetchall()) if cursor.rownumber is not None else []

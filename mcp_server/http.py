@@ -92,10 +92,9 @@ class Endpoint:
 
 
 def _check_body(body: bytes) -> Response | None:
-    refusal = messages.refuse_too_many_values(body)
-    return refusal and Response(
-        messages.encode(refusal), HTTPStatus.BAD_REQUEST, media_type="application/json"
-    )
+    if refusal := messages.refuse_too_many_values(body):
+        return Response(messages.encode(refusal), HTTPStatus.BAD_REQUEST, media_type="application/json")
+    return None
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

@@ -58,11 +58,11 @@ def build_server(caller_of: Callable[[Request], Caller]) -> Server[ChangeFeed]:
         caller_of(request).log_level = params.level
         return types.EmptyResult()
 
-    async def add_instructions(request: Request, call_next: CallNext) -> HandlerResult:
+    async def add_instructions(ctx: Request, call_next: CallNext) -> HandlerResult:
         """They depend on the profile, which over HTTP each request chooses."""
-        result = await call_next(request)
-        if request.method in ("initialize", "server/discover") and isinstance(result, dict):
-            result["instructions"] = instructions_for(caller_of(request).profile)
+        result = await call_next(ctx)
+        if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
+            result["instructions"] = instructions_for(caller_of(ctx).profile)
         return result
 
     server = Server(

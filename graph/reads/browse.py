@@ -107,7 +107,7 @@ def profiles(graph: Snapshot, entity_ids: Collection[int], samples: int = 0) -> 
     }
 
 
-def with_words(versions: QuerySet[Any], text: F | Func, query: str) -> QuerySet[Any]:
+def with_words(versions: QuerySet[Any], text: F | Func[TextField[str, str]], query: str) -> QuerySet[Any]:
     return versions.filter(*(_has(text, word) for word in _words(query)))
 
 
@@ -115,7 +115,7 @@ def _words(query: str) -> list[str]:
     return list(dict.fromkeys(query.split()))
 
 
-def _has(text: F | Func, word: str) -> Q:
+def _has(text: F | Func[TextField[str, str]], word: str) -> Q:
     return Q(Contains(Lower(text, output_field=TextField()), Lower(Value(word))))
 
 

@@ -55,9 +55,8 @@ def index(
 def index_change(space: Space, sequence: int) -> None:
     """Index the observations that a change copied in. None of them may have passages yet."""
     observations = Snapshot(space).named_observations().filter(made_by=sequence)
-    columns = observations.order_by("identity").values_list(
-        "identity", "entity", "kind", "entity_name", "text"
-    )
+    names = ["identity", "entity", "kind", "entity_name", "text"]
+    columns = observations.order_by("identity").values_list(*names)
     _insert(space, sequence, map(Indexed._make, columns.iterator(ROWS_PER_STATEMENT)))
     # An import may be searched before any worker has run.
     transaction.on_commit(partial(vocabulary.count_terms, space.pk), robust=True)

@@ -41,6 +41,8 @@ def allow_long_jobs() -> None:
 
 
 class _ErrorWrapper(DatabaseErrorWrapper):
+    wrapper: "DatabaseWrapper"
+
     def __exit__(self, exc_type: Any, exc_value: Any, traceback: Any) -> None:
         # To psycopg, a server's goodbye that comes with the reply to BEGIN or COMMIT is an internal error.
         if exc_type is psycopg.InternalError and self.wrapper.connection.closed:

@@ -24,10 +24,6 @@ def test_shipped_migrations_are_those_that_django_loads():
     assert schema.shipped_migrations() == set(MigrationLoader(None).disk_migrations)
 
 
-def test_the_models_need_no_new_migration(db):
-    call_command("makemigrations", check=True, dry_run=True)
-
-
 def test_an_embedded_database_is_dumped_and_then_upgraded(older_database, owner, settings):
     (settings.BACKUP_FOLDER / f"{backups.DRAFT_PREFIX}of-a-killed-start").mkdir()
     schema.bring_up_to_date()

@@ -1,59 +1,16 @@
 """Every tool and admin page at 100,000 observations, and at a million with half of them in one space."""
 
 import argparse
-import random
-import time
-from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
-from tests.benchmarks import admin
-from tests.benchmarks.harness import Client, print_table, start_django
-from tests.benchmarks.scale.calls import one_round
-from tests.processes import Installation
+from tests.benchmarks.harness import print_table
+from tests.benchmarks.scale.measuring import measure
 
 # The observations in the measured space, and the number of other spaces, which have 500 each.
 SHAPES = {"small": (100_000, 0), "large": (500_000, 999)}
-ROUNDS = 9
-
-
-def time_tools(home):
-    from graph.access import local_actor
-    from graph.reads.snapshot import Snapshot
-
-    services = Snapshot.of(local_actor()).entities().filter(entity_type="service")
-    names, times = list(services.order_by("position").values_list("name", flat=True)), defaultdict(list)
-    with Client.ours(home, "--profile", "all") as client:
-
-        def call(tool, arguments, note=""):
-            started = time.perf_counter()
-            result = client.call(tool, **arguments)
-            times[f"`{tool}`, {note}" if note else f"`{tool}`"].append((time.perf_counter() - started) * 1000)
-            return result
-
-        for seed in range(ROUNDS):
-            one_round(call, names, random.Random(seed))
-    return dict(times)
-
-
-def size_on_disk():
-    from graph import sql
-
-    return sql.column("SELECT pg_size_pretty(pg_database_size(current_database()))")[0]
-
-
-def measure(home, shape):
-    is_new = not home.exists()
-    start_django(home)
-    from tests.benchmarks.scale.filling import fill
-
-    if is_new:
-        fill(*shape)
-    tools = time_tools(home)
-    with Installation(home) as installation:
-        return tools | admin.measure(installation.serve().url, admin.pages()), size_on_disk()
 
 
 def main():
