@@ -40,7 +40,7 @@ def test_every_exception_in_a_group_is_shown_without_its_input(log):
 
 
 def test_a_failed_page_is_logged_without_its_address(db, client, log, monkeypatch):
-    monkeypatch.setattr("memory_project.signin._redeem", int)
+    monkeypatch.setattr("memory_project.signin._user_if_unused", int)
     client.raise_request_exception = False
     assert client.get(f"/signin/{SECRET}/?query={SECRET}").status_code == 500
     assert "A request failed with status 500" in log.getvalue()
