@@ -29,11 +29,17 @@ def team(shape):
     return shape.installation
 
 
+@pytest.fixture(scope="module")
+def token(team):
+    """For another space than the one that is audited after each fault."""
+    return team.run("token", "create", "ann").stdout.strip()
+
+
 @pytest.fixture
-def agents(shape):
+def agents(team, token):
     """One client of each web process."""
     with ExitStack() as stack:
-        yield [stack.enter_context(agent_of(web, shape.token)) for web in shape.webs]
+        yield [stack.enter_context(agent_of(web, token)) for web in team.webs]
 
 
 def agent_of(web, token):
@@ -111,14 +117,14 @@ def test_every_vector_is_filled_in_after_the_faults(shape):
     shape.wait_for_vectors()
 
 
-def test_no_log_holds_memory_text_or_a_secret(shape, team, agents):
+def test_no_log_holds_memory_text_or_a_secret(shape, team, token, agents):
     remember(agents[0], "Zanzibar", "Zanzibar opens in May")
     agents[0].error("remember", memories=[{"text": "Zanzibar\0"}])
-    headers = {"Authorization": f"Bearer {shape.token}"}
+    headers = {"Authorization": f"Bearer {token}"}
     httpx2.get(
         f"{team.webs[0].url}/api/v1/spaces/default/recall/?query=Zanzibar", headers=headers, timeout=60
     )
     logs = shape.logs + team.beat.output
     assert "POST /mcp 200" in logs
-    for secret in ("Zanzibar", "Automobiles", shape.token, "p@ss", "p%40ss", "/signin/"):
+    for secret in ("Zanzibar", "Automobiles", token, "p@ss", "p%40ss", "/signin/"):
         assert secret not in logs
