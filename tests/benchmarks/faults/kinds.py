@@ -182,4 +182,5 @@ def interrupt_first_start(_shape, rng):
         if rng.random() < 0.5:
             kill_family(postgres.pid)
         with closing(StdioAgent(installation.env)) as agent:
-            assert Writer(agent).write().outcome == "stored"
+            write = Writer(agent).write()
+            assert write.outcome == "stored", write
