@@ -15,8 +15,8 @@ lint: .venv/.installed
 	.venv/bin/mypy
 	.venv/bin/django-admin makemigrations --check --dry-run --settings=tests.settings --pythonpath=.
 
-.venv/.installed: requirements.txt
+.venv/.installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Commonplace needs Python 3.11 or newer. Try: make PYTHON=python3.11")'
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
-	.venv/bin/pip install --disable-pip-version-check --requirement requirements.txt
+	.venv/bin/pip install --disable-pip-version-check --requirement requirements.txt --editable .
 	touch $@
