@@ -167,11 +167,15 @@ class Retrieval:
         return self._wanted * INDEX_ROW_COST * stored / size < size
 
     def _approximately_nearest(self, width: int, seen: list[int]) -> list[tuple[int, int]]:
+        """OFFSET 0 fixes the order of the join. Given a wide filter, Postgres would leave the index aside."""
         return self.scope.rows(
             f"""
             SET LOCAL hnsw.iterative_scan = relaxed_order;
-            SELECT p.observation_id, p.id FROM graph_embedding e JOIN graph_passage p ON p.id = e.passage_id
-            WHERE e.model_id = %(model)s AND e.live AND e.space_id = %(space)s AND {self.scope.condition}
+            SELECT p.observation_id, p.id FROM graph_embedding e, LATERAL (
+                SELECT id, observation_id FROM graph_passage p
+                WHERE p.id = e.passage_id AND {self.scope.condition} OFFSET 0
+            ) AS p
+            WHERE e.model_id = %(model)s AND e.live AND e.space_id = %(space)s
                 AND p.observation_id <> ALL(%(seen)s::bigint[])
             ORDER BY e.vector::halfvec({width:d}) <#> %(vector)s::halfvec({width:d}) LIMIT {self._wanted}
             """,

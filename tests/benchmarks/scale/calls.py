@@ -12,7 +12,7 @@ def one_round(call, names, rng):
     """`call(tool, arguments, note)` makes a call and returns its result. What is stored is deleted again."""
     number, question = rng.randrange(len(names)), rng.choice(QUESTIONS)
     name, fresh = names[number], uuid4().hex
-    _reads(call, name, ticket(number), question, other=rng.choice(names))
+    _reads(call, name, f"{ticket(number)}3", question, other=rng.choice(names))
     _writes(call, name, fresh)
     _documents(call, question, fresh)
     _giants(call, name, question, fresh)
@@ -20,7 +20,7 @@ def one_round(call, names, rng):
 
 def _reads(call, name, word, question, other):
     call("recall", {"query": question})
-    call("recall", {"query": word + "3"}, "an identifier")
+    call("recall", {"query": word}, "an identifier")
     call("recall", {"query": question, "entity": name}, "in one entity")
     call("recall", {"query": question, "entity_type": "service"}, "a wide filter")
     call("recall", {"query": question, "as_of": "2999-01-01"}, "`as_of`")
