@@ -20,7 +20,7 @@ from api.v1.replies import Reply
 from graph import embeddings
 from graph.reads.graph_map import graph_map
 from graph.reads.missed import missed_queries
-from graph.reads.overview import overview
+from graph.reads.overview import MOST_COUNTED, overview
 
 MapQuery: Any = model_of(graph_map, "MapQuery")
 
@@ -53,7 +53,7 @@ class Dashboard(Reply):
     totals = Totals()
     days = Day(many=True)
     authors = Author(many=True)
-    attention = DictField(child=IntegerField())
+    attention = DictField(child=IntegerField(), help_text=f"Each count stops at {MOST_COUNTED:,}.")
     embeddings = Embeddings()
 
 

@@ -6,13 +6,12 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
 from graph import curation, embeddings
-from graph.access import spaces_of
 from graph.admin.navigation import current_space
 from graph.admin.pages import Page, SpacePage
 from graph.agents.clients import Local, Remote, snippets
 from graph.reads.activity import DAYS
 from graph.reads.excerpts import excerpts
-from graph.reads.overview import Author, Overview, attention, overview
+from graph.reads.overview import MOST_COUNTED, Author, Overview, attention, overview
 from graph.reads.snapshot import Snapshot
 from graph.team.addresses import absolute_url
 
@@ -48,7 +47,7 @@ class Home(Page):
     template_name = "commonplace/no_space.html"
 
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        space = current_space(request, list(spaces_of(self.user)))
+        space = current_space(request)
         if space is None:
             return self.show()
         response = redirect("admin:facts" if "q" in request.GET else "admin:dashboard", space.slug)
@@ -99,8 +98,8 @@ class Backlog(SpacePage):
         return TemplateResponse(request, "commonplace/parts/backlog.html", context)
 
 
-def _worries(counts: dict[str, int]) -> list[tuple[Worry, int]]:
-    return [(WORRIES[name], count) for name, count in counts.items() if count]
+def _worries(counts: dict[str, int]) -> list[tuple[Worry, int, bool]]:
+    return [(WORRIES[name], count, count == MOST_COUNTED) for name, count in counts.items() if count]
 
 
 def _charts(seen: Overview) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from graph.curation.review import UNDECIDED
 from graph.models import Change, Role, Space
 
 LAST_SPACE = "space"  # in the session
+MOST_SPACES = 20  # in the switcher
 
 
 @dataclass(frozen=True)
@@ -54,22 +55,28 @@ MENU = {
 
 def navigation(request: HttpRequest) -> dict[str, Any]:
     user = cast(User, request.user)
-    spaces = list(spaces_of(user))
-    space = current_space(request, spaces)
+    spaces, space = list(spaces_of(user)[: MOST_SPACES + 1]), current_space(request)
     menu = {
         heading: [(link, _url(link, space)) for link in links if _opens(link, user, space)]
         for heading, links in MENU.items()
     }
     undecided = Change.objects.filter(space=space, status__in=UNDECIDED)
-    return {"spaces": spaces, "space": space, "menu": menu, "count_undecided": undecided.count}
+    return {
+        "spaces": spaces[:MOST_SPACES],
+        "has_more_spaces": len(spaces) > MOST_SPACES,
+        "space": space,
+        "menu": menu,
+        "count_undecided": undecided.count,
+    }
 
 
-def current_space(request: HttpRequest, spaces: list[Space]) -> Space | None:
+def current_space(request: HttpRequest) -> Space | None:
     """The space that the user last opened, or else the one that was last written to."""
-    if opened := next((space for space in spaces if space.slug == request.session.get(LAST_SPACE)), None):
+    spaces = spaces_of(cast(User, request.user))
+    if opened := spaces.filter(slug=request.session.get(LAST_SPACE)).first():
         return opened
     latest = Subquery(Change.objects.filter(space=OuterRef("pk")).order_by("-id").values("id")[:1])
-    return spaces_of(cast(User, request.user)).order_by(latest.desc(nulls_last=True), "pk").first()
+    return spaces.order_by(latest.desc(nulls_last=True), "pk").first()
 
 
 def _opens(link: Link, user: User, space: Space | None) -> bool:

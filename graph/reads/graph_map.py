@@ -13,7 +13,7 @@ from graph.models import EntityVersion, RelationVersion
 from graph.reads.browse import named_like, profiles, type_counts
 from graph.reads.checked import checked
 from graph.reads.snapshot import Snapshot, touching
-from graph.reads.subgraph import totals_of
+from graph.reads.totals import totals_of
 
 MOST_ENTITIES = 400
 MOST_RELATIONS = 1500
@@ -87,7 +87,7 @@ def graph_map(
     among = graph.relations().filter(source__in=uids, target__in=uids).order_by("identity_id")
     triples = among.values_list("source", "target", "relation_type")[:MOST_RELATIONS]
     matches = set(starts) if searching else set()
-    total_entities, total_relations = _totals(graph)
+    totals = totals_of(graph)
     return GraphMap(
         entities=[
             MapEntity(
@@ -102,18 +102,11 @@ def graph_map(
             for each in (found[key] for key in shown if key in found)
         ],
         relations=[MapRelation(uids[source], uids[target], name) for source, target, name in triples],
-        total_entities=total_entities,
-        total_relations=total_relations,
+        total_entities=totals.entities,
+        total_relations=totals.relations,
         types=type_counts(graph),
         full=len(shown) == MOST_ENTITIES,
     )
-
-
-def _totals(graph: Snapshot) -> tuple[int, int]:
-    if graph.sequence is not None:
-        return graph.entities().count(), graph.relations().count()
-    kept = totals_of(graph.space)
-    return kept.entities, kept.relations
 
 
 def _best_connected(

@@ -13,17 +13,8 @@ from graph.budget import GRAPH_REPLY_TOKENS
 from graph.models import EntityVersion
 from graph.reads.checked import checked
 from graph.reads.snapshot import Snapshot
-from graph.reads.subgraph import (
-    Cursor,
-    Entities,
-    Subgraph,
-    Totals,
-    from_position,
-    page,
-    totals,
-    totals_of,
-    whole,
-)
+from graph.reads.subgraph import Cursor, Subgraph, from_position, page, whole
+from graph.reads.totals import Entities, Totals, totals_among, totals_of
 
 Limit = Annotated[int, Field(ge=1, le=2**31)]
 Offset = Annotated[int, Field(ge=0, le=2**31)]
@@ -42,7 +33,7 @@ def read_graph(
 ) -> Subgraph:
     """With a `limit`, relations that lead to an entity outside the page are left out."""
     graph = Snapshot.of(actor, as_of)
-    known = totals_of(graph.space) if as_of is None else None
+    known: Totals | None = totals_of(graph)
     if limit is None:
         entities = graph.versions(EntityVersion)
         if offset:
@@ -54,7 +45,7 @@ def read_graph(
     others = graph.entities().filter(identity__in=ends - {node.entity.identity_id for node in result.nodes})
     outside = set(others.values_list("identity", flat=True))
     result.relations = [r for r in result.relations if outside.isdisjoint((r.source_id, r.target_id))]
-    result.totals = known or totals(graph, graph.versions(EntityVersion))
+    result.totals = known
     return result
 
 
@@ -138,5 +129,5 @@ def _subgraph(
     listed = from_position(entities, start.position, limit and limit + 1)
     result = whole(graph, listed[:limit])
     if limit and len(listed) > limit:
-        result.cursor, result.totals = str(Cursor(listed[limit].position)), totals(graph, entities)
+        result.cursor, result.totals = str(Cursor(listed[limit].position)), totals_among(graph, entities)
     return result

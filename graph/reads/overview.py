@@ -3,6 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
+
+from django.db.models import QuerySet
 
 from graph import curation
 from graph.access import Actor
@@ -11,9 +14,10 @@ from graph.models import Role, Status
 from graph.reads.activity import Tally, recent_days, tallies
 from graph.reads.browse import Flag, flagged
 from graph.reads.snapshot import Snapshot
-from graph.reads.subgraph import Totals, totals_of
+from graph.reads.totals import Totals, totals_of
 
 WORRYING: tuple[Flag, ...] = ("disputed", "overdue", "credential")
+MOST_COUNTED = 1000
 
 
 @dataclass(frozen=True)
@@ -49,24 +53,23 @@ class Overview:
 
 @translating_errors()
 def overview(actor: Actor) -> Overview:
-    totals = totals_of(actor.space)
+    totals = totals_of(Snapshot.of(actor))
     days, rows = recent_days(), tallies(actor.space)
     return Overview(totals, _growth(totals, days, rows), _authors(days, rows), attention(actor))
 
 
 def attention(actor: Actor) -> dict[str, int]:
-    """How many observations carry each worrying flag, and for a curator how long each queue is."""
-    observations = Snapshot.of(actor).observations()
-    counts: dict[str, int] = {flag: observations.filter(flagged(flag)).count() for flag in WORRYING}
-    if not actor.may(Role.CURATOR):
-        return counts
-    return {
-        "pending": curation.awaiting(actor).filter(status=Status.PENDING).count(),
-        "failed": curation.awaiting(actor).filter(status=Status.FAILED).count(),
-        "duplicates": curation.duplicates(actor).count(),
-        "conflicts": curation.conflicts(actor).count(),
-        **counts,
-    }
+    """For a curator how long each queue is, and how many observations carry each worrying flag."""
+    lists: dict[str, QuerySet[Any]] = {}
+    if actor.may(Role.CURATOR):
+        lists = {
+            "pending": curation.awaiting(actor).filter(status=Status.PENDING),
+            "failed": curation.awaiting(actor).filter(status=Status.FAILED),
+            "duplicates": curation.duplicates(actor),
+            "conflicts": curation.conflicts(actor),
+        }
+    lists |= {flag: Snapshot.of(actor).observations().filter(flagged(flag)) for flag in WORRYING}
+    return {name: rows.order_by().values("pk")[:MOST_COUNTED].count() for name, rows in lists.items()}
 
 
 def _growth(now: Totals, days: list[date], rows: list[Tally]) -> list[Day]:

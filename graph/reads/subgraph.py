@@ -9,35 +9,24 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
-
-from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import BooleanField, Func, QuerySet
+from typing import NamedTuple, Self
 
 from graph import sql
 from graph.budget import BYTES_PER_TOKEN, shorten, tokens_in
 from graph.errors import InvalidInput
-from graph.models import EntityVersion, LiveTotals, ObservationVersion, RelationVersion, Space, Version
+from graph.models import EntityVersion, RelationVersion
 from graph.reads.snapshot import Snapshot
+from graph.reads.totals import Entities, Totals, totals_among
 
 ENTITIES_PER_QUERY = 100
 # What the keys, quotes and indentation around each item cost, in tokens.
 ENTITY_FRAME, OBSERVATION_FRAME, RELATION_FRAME = 30, 4, 26
-
-Entities = QuerySet[EntityVersion] | list[EntityVersion]  # a list is in order of position
 
 
 @dataclass(frozen=True)
 class Node:
     entity: EntityVersion
     observations: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Totals:
-    entities: int
-    observations: int
-    relations: int
 
 
 @dataclass
@@ -113,7 +102,7 @@ def page(
                 result.nodes.append(Node(item))
     result.relations = sorted(relations.values(), key=lambda relation: relation.identity_id)
     if result.truncated or start != Cursor():
-        result.totals = known or totals(graph, entities)
+        result.totals = known or totals_among(graph, entities)
     return result
 
 
@@ -121,31 +110,6 @@ def from_position(entities: Entities, position: int, limit: int | None) -> list[
     if isinstance(entities, list):
         return [entity for entity in entities if entity.position >= position][:limit]
     return list(entities.filter(position__gte=position).order_by("position")[:limit])
-
-
-def totals_of(space: Space) -> Totals:
-    """Of the whole space as it is now, which are kept and need no counting."""
-    kept = LiveTotals.objects.filter(space=space).values_list("entities", "observations", "relations")
-    return Totals(*kept.first() or (0, 0, 0))
-
-
-def totals(graph: Snapshot, entities: Entities) -> Totals:
-    if isinstance(entities, list):
-        entities = EntityVersion.objects.filter(pk__in=[entity.pk for entity in entities])
-
-    def rows(model: type[Version], column: str) -> QuerySet[Any]:
-        # Not IN: while Postgres takes a new space for empty, it would run that subquery again for each row.
-        ids = ArraySubquery(entities.values("identity"))
-        among = Func(
-            column, ids, template="%(expressions)s)", arg_joiner=" = ANY(", output_field=BooleanField()
-        )
-        return model.objects.at(graph.sequence).filter(among).values("pk")
-
-    return Totals(
-        entities.filter(placeholder=False).count(),
-        rows(ObservationVersion, "entity_id").count(),
-        rows(RelationVersion, "source_id").union(rows(RelationVersion, "target_id")).count(),
-    )
 
 
 def _stream(

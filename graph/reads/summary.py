@@ -9,7 +9,8 @@ from graph.reads.checked import checked
 from graph.reads.fitting import fit
 from graph.reads.nodes import Limit, matching
 from graph.reads.snapshot import Snapshot
-from graph.reads.subgraph import Subgraph, totals_of, whole
+from graph.reads.subgraph import Subgraph, whole
+from graph.reads.totals import totals_of
 
 MOST_TYPES = 1000
 # Hops from each type to the next in the index. DISTINCT would read every entity.
@@ -42,7 +43,7 @@ class BoundedSearch:
 
 
 def summarise(actor: Actor) -> Summary:
-    totals = totals_of(actor.space)
+    totals = totals_of(Snapshot.of(actor))
     types = sql.column(ENTITY_TYPES, {"space": actor.space.pk, "most": MOST_TYPES})
     return Summary(totals.entities, totals.relations, sorted(types))
 

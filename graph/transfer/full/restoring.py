@@ -14,7 +14,7 @@ from graph.access import Actor
 from graph.errors import Conflict, InvalidInput, LooksLikeSecret
 from graph.models import Change, Role, Status
 from graph.reads.snapshot import Snapshot
-from graph.reads.subgraph import totals_of
+from graph.reads.totals import totals_of
 from graph.transfer.formats.json_values import Value
 from graph.transfer.full.lines import (
     FORMAT,
@@ -56,7 +56,7 @@ def restore(
             report.warn(f"History: {counted(changes, 'change')}, each with its own author and time.")
         _refuse_orphans(draft.graph)
         draft.recount()
-        live = totals_of(draft.space)
+        live = totals_of(Snapshot(draft.space))
         created = {"entity": live.entities, "observation": live.observations, "relation": live.relations}
         report.counts = {noun: {"created": count} for noun, count in created.items() if count}
         if dry_run:

@@ -1,6 +1,6 @@
 """A call of every tool, on the graph that `filling` makes."""
 
-from time import time
+from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 from tests.benchmarks.graphs import DATA, read_lines, ticket
@@ -19,11 +19,12 @@ def one_round(call, names, rng):
 
 
 def _reads(call, name, word, question, other):
+    a_day_ago = datetime.now(UTC) - timedelta(days=1)
     call("recall", {"query": question})
     call("recall", {"query": word}, "an identifier")
     call("recall", {"query": question, "entity": name}, "in one entity")
     call("recall", {"query": question, "entity_type": "service"}, "a wide filter")
-    call("recall", {"query": question, "as_of": "2999-01-01"}, "`as_of`")
+    call("recall", {"query": question, "as_of": a_day_ago.isoformat()}, "a day ago")
     call("explore", {"entity": name, "depth": 2})
     call("explore", {"entity": name, "to": other}, "a path")
     call("briefing", {})
@@ -35,7 +36,7 @@ def _reads(call, name, word, question, other):
     call("open_nodes", {"names": [name]})
     call("search_with_relationships", {"query": word})
     call("get_entity_history", {"entityName": name})
-    call("get_graph_at_time", {"timestamp": int(time() * 1000)})
+    call("get_graph_at_time", {"timestamp": int(a_day_ago.timestamp() * 1000)}, "a day ago")
     call("semantic_search", {"query": question})
     call("get_entity_embedding", {"entity_name": name})
     call("force_generate_embedding", {"entity_name": name})

@@ -9,7 +9,7 @@ from tests.benchmarks.harness import Client, start_django
 from tests.benchmarks.scale.calls import one_round
 from tests.processes import Installation
 
-ROUNDS = 9
+ROUNDS = 21
 
 
 def time_tools(home):
@@ -37,6 +37,13 @@ def size_on_disk():
     return sql.column("SELECT pg_size_pretty(pg_database_size(current_database()))")[0]
 
 
+def read_into_memory(folder):
+    """As on a server that has been up for a while, and has the memory for its data."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            path.read_bytes()
+
+
 def measure(home, shape):
     is_new = not home.exists()
     start_django(home)
@@ -44,6 +51,7 @@ def measure(home, shape):
 
     if is_new:
         fill(*shape)
+    read_into_memory(home / "postgres/base")
     tools = time_tools(home)
     with Installation(home) as installation:
         return tools | admin.measure(installation.serve().url, admin.pages()), size_on_disk()

@@ -2,7 +2,10 @@ from django.contrib.auth.models import User
 from django.test import Client, RequestFactory
 from django.views.defaults import server_error
 
+from graph.access import ensure_space
+from graph.admin.navigation import MOST_SPACES
 from tests.browser import client_of, page_url
+from tests.fixtures import agent_of, store
 
 
 def test_a_visitor_is_sent_to_sign_in(client, owner):
@@ -38,3 +41,20 @@ def test_djangos_own_refusals_say_what_to_do(db):
         (server_error(RequestFactory().get("/admin/")), 500, "The server failed"),
     ]:
         assert (response.status_code, words in response.text) == (status, True)
+
+
+def test_the_switcher_lists_some_spaces_and_leads_to_the_rest(owner):
+    assert "All spaces" not in client_of(owner).get(page_url(owner, "facts")).text
+    for number in range(MOST_SPACES + 1):
+        ensure_space(f"team-{number:02}")
+    page = client_of(owner).get(page_url(owner, "facts")).text
+    assert ("team-00" in page, f"team-{MOST_SPACES}" in page, "All spaces" in page) == (True, False, True)
+
+
+def test_the_dashboard_stops_counting_a_long_queue(owner, monkeypatch):
+    for module in ("graph.reads.overview", "graph.admin.dashboard"):
+        monkeypatch.setattr(f"{module}.MOST_COUNTED", 2)
+    for text in ("one", "two", "three"):
+        store(agent_of(owner, needs_review=True), "ledger", text)
+    store(owner, "ledger", "applied")
+    assert "<strong>2+</strong>" in client_of(owner).get(page_url(owner, "dashboard")).text

@@ -8,7 +8,8 @@ from django.utils import timezone
 from graph import curation, search, writes
 from graph.errors import Forbidden, NotFound
 from graph.models import Change, MissedQuery, SecretPolicy
-from graph.reads.subgraph import Totals, totals_of
+from graph.reads.snapshot import Snapshot
+from graph.reads.totals import Totals, totals_of
 from tests.fixtures import agent_of, configure, create, facts, relate, store, triples
 
 SECRET = "the door code is xyzzyplugh"
@@ -58,7 +59,7 @@ def test_an_entity_goes_with_what_was_merged_into_it_but_not_with_what_moved_awa
 
     assert tables_holding("xyzzyplugh") == tables_holding("owes us") == []
     assert (facts(owner), triples(owner)) == ({"sales": ["invoices go out monthly"]}, [])
-    assert totals_of(owner.space) == Totals(entities=1, observations=1, relations=0)
+    assert totals_of(Snapshot.of(owner)) == Totals(entities=1, observations=1, relations=0)
     assert search.recall(owner, query="invoices").hits[0].observation.uid == moved
 
 

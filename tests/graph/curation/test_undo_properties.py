@@ -10,7 +10,7 @@ from graph import curation, writes
 from graph.errors import GraphError
 from graph.models import Change, EntityVersion, ObservationVersion, Passage, RelationVersion
 from graph.reads.snapshot import Snapshot
-from graph.reads.subgraph import totals, totals_of
+from graph.reads.totals import totals_among, totals_of
 from tests.fixtures import create, relate, store
 
 NAMES, TEXTS, TYPES = "abcde", "wxyz", ("uses", "owns")
@@ -61,6 +61,7 @@ def write_at_random(actor, rng):
 
 def state(actor, as_of=None):
     graph = Snapshot.of(actor, as_of)
+    assert totals_of(graph) == totals_among(graph, graph.versions(EntityVersion))
     models = (EntityVersion, ObservationVersion, RelationVersion)
     return [{version.uid: version.content for version in graph.versions(model)} for model in models]
 
@@ -74,7 +75,6 @@ def assert_consistent(actor):
     assert graph.resolve(NAMES) == {name: entity for entity in entities.values() for name in entity.names}
     indexed = Passage.objects.live().values_list("observation", "entity")
     assert sorted(indexed) == sorted((each.identity_id, each.entity_id) for each in observations)
-    assert totals_of(actor.space) == totals(graph, graph.versions(EntityVersion))
     connection.check_constraints()
 
 

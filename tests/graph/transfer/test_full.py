@@ -14,7 +14,7 @@ from graph.errors import Conflict, Forbidden, GraphError, InvalidInput, LooksLik
 from graph.models import Change, Kind, SecretPolicy, Space
 from graph.reads.diffs import VERSION_MODELS
 from graph.reads.snapshot import Snapshot
-from graph.reads.subgraph import totals_of
+from graph.reads.totals import totals_of
 from graph.transfer.full import replay
 from graph.transfer.full.lines import VERSION_LINES, ChangeLine
 from tests.fixtures import agent_of, configure, create, facts, store, triples
@@ -109,7 +109,7 @@ def test_any_history_survives_the_round_trip_exactly(bring, owner, writer, monke
         original, copy = exported(owner, "full"), local_actor("copy")
         bring(original, copy)
         connection.check_constraints()
-        assert totals_of(copy.space) == totals_of(owner.space)
+        assert totals_of(Snapshot.of(copy)) == totals_of(Snapshot.of(owner))
         assert stored(copy.space) == stored(owner.space)
         assert exported(copy, "full") == original
         transaction.set_rollback(True)

@@ -8,7 +8,8 @@ from graph import curation, search, writes
 from graph.demo import TEAM_MEMORY
 from graph.errors import Forbidden
 from graph.models import Change, Entity, SecretPolicy
-from graph.reads.subgraph import Totals, totals_of
+from graph.reads.snapshot import Snapshot
+from graph.reads.totals import Totals, totals_of
 from graph.transfer import merging, report, staging
 from graph.transfer.importing import import_path
 from tests.fixtures import agent_of, at_once, configure, create, facts, relate, triples
@@ -31,7 +32,7 @@ def test_a_file_goes_in_as_one_change_and_comes_out_equal(owner, monkeypatch):
     assert done.summary == "Imported 92 entities, 808 observations and 140 relations."
     assert Change.objects.get() == done.change
     assert done.change.counts["observation"] == {"created": 808}
-    assert totals_of(owner.space) == Totals(92, 808, 140)
+    assert totals_of(Snapshot.of(owner)) == Totals(92, 808, 140)
     assert records(owner) == [json.loads(line) for line in TEAM_MEMORY.read_bytes().splitlines()]
 
 

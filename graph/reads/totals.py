@@ -1,0 +1,60 @@
+"""How many records a space, or some of its entities, hold."""
+
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from graph import sql
+from graph.models import EntityVersion
+from graph.reads.snapshot import Snapshot
+
+Entities = QuerySet[EntityVersion] | list[EntityVersion]  # a list is in order of position
+
+
+@dataclass(frozen=True)
+class Totals:
+    entities: int
+    observations: int
+    relations: int
+
+
+def totals_of(graph: Snapshot) -> Totals:
+    """Of the whole space. Today's are kept, and those of the past are worked back from them."""
+
+    def growth(table: str, condition: str = "true") -> str:
+        if graph.sequence is None:
+            return "0"
+        count = f"SELECT count(*) FROM {table} WHERE space_id = %(space)s AND {condition}"
+        return f"(({count} AND made_by_id > %(since)s) - ({count} AND retired_by_id > %(since)s))"
+
+    rows = sql.rows(
+        f"""
+        SELECT entities - {growth("graph_entityversion", "NOT placeholder")},
+            observations - {growth("graph_observationversion")}, relations - {growth("graph_relationversion")}
+        FROM graph_livetotals WHERE space_id = %(space)s
+        """,
+        {"space": graph.space.pk, "since": graph.sequence},
+    )
+    return Totals(*rows[0]) if rows else Totals(0, 0, 0)
+
+
+def totals_among(graph: Snapshot, entities: Entities) -> Totals:
+    """The entities, their observations, and the relations with either end among them."""
+    if isinstance(entities, list):
+        placeholders = {entity.identity_id: entity.placeholder for entity in entities}
+    else:
+        placeholders = dict(entities.values_list("identity", "placeholder"))
+    [(observations, relations)] = sql.rows(
+        f"""
+        SELECT (
+            SELECT count(*) FROM graph_observationversion o
+            WHERE entity_id = ANY(%(ids)s::bigint[]) AND {sql.holding("o", graph.sequence)}
+        ), (
+            SELECT count(*) FROM graph_relationversion r
+            WHERE (source_id = ANY(%(ids)s::bigint[]) OR target_id = ANY(%(ids)s::bigint[]))
+                AND {sql.holding("r", graph.sequence)}
+        )
+        """,
+        {"ids": list(placeholders)},
+    )
+    return Totals(len(placeholders) - sum(placeholders.values()), observations, relations)
