@@ -1179,6 +1179,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="observationversion",
+            index=models.Index(fields=["space", "made_by"], name="observation_by_change"),
+        ),
+        migrations.AddIndex(
+            model_name="observationversion",
             index=models.Index(
                 models.F("space"),
                 django.db.models.functions.text.Left("source", 200),

@@ -67,6 +67,7 @@ class ObservationVersion(Version):
             models.Index(fields=["entity", "identity"], name="observation_by_entity"),
             models.Index(fields=["space", "identity"], condition=LIVE, name="observation_in_order"),
             models.Index(fields=["space", "observed_at"], name="observation_by_time"),
+            models.Index(fields=["space", "made_by"], name="observation_by_change"),
             models.Index(
                 "space",
                 Left("source", SOURCE_PREFIX),

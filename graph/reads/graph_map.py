@@ -87,7 +87,7 @@ def graph_map(
     among = graph.relations().filter(source__in=uids, target__in=uids).order_by("identity_id")
     triples = among.values_list("source", "target", "relation_type")[:MOST_RELATIONS]
     matches = set(starts) if searching else set()
-    totals = totals_of(graph)
+    total_entities, total_relations = _totals(graph)
     return GraphMap(
         entities=[
             MapEntity(
@@ -102,11 +102,19 @@ def graph_map(
             for each in (found[key] for key in shown if key in found)
         ],
         relations=[MapRelation(uids[source], uids[target], name) for source, target, name in triples],
-        total_entities=totals.entities,
-        total_relations=totals.relations,
+        total_entities=total_entities,
+        total_relations=total_relations,
         types=type_counts(graph),
         full=len(shown) == MOST_ENTITIES,
     )
+
+
+def _totals(graph: Snapshot) -> tuple[int, int]:
+    """For the distant past, counting these two is quicker than working back all three totals."""
+    if graph.sequence is not None:
+        return graph.entities().count(), graph.relations().count()
+    kept = totals_of(graph)
+    return kept.entities, kept.relations
 
 
 def _best_connected(

@@ -9,7 +9,7 @@ from tests.graph.transfer.samples import DATA
 from tests.processes import PATIENCE_SECONDS
 
 DUMPS = Path(__file__).with_name("databases")
-CAROLS_TOKEN = "cmpl_9bff5db257a2d66b4f7ae6242474506707cf82690d6771189393c65d97c5420f"  # in the dump only
+CAROLS_TOKEN = "cmpl_e670caceb45665ecd89c3e2310ee12c0f4f4367e44befb1209663e0d1d36f6ab"  # in the dump only
 
 
 def test_a_database_of_0_1_0_opens_whole(new_installation):
