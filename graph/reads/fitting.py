@@ -5,7 +5,8 @@ from itertools import zip_longest
 
 from graph.budget import tokens_in
 from graph.models import RelationVersion
-from graph.reads.subgraph import ENTITY_FRAME, OBSERVATION_FRAME, Node, Subgraph, Totals, relation_tokens
+from graph.reads.subgraph import ENTITY_FRAME, OBSERVATION_FRAME, Node, Subgraph, relation_tokens
+from graph.reads.totals import Totals
 
 
 def fit(nodes: Sequence[Node], relations: Sequence[RelationVersion], max_tokens: int | None) -> Subgraph:

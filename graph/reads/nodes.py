@@ -1,13 +1,14 @@
 """The three graph reads. A `limit` on entities, or `max_tokens=None`, lifts the cap on a reply's size."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
-from django.db.models import Exists, Func, OuterRef, Q, QuerySet, TextField, Value
-from django.db.models.functions import Lower
+from django.db import connection
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 from pydantic import Field
 
-from graph import limits
+from graph import limits, sql
 from graph.access import Actor
 from graph.budget import GRAPH_REPLY_TOKENS
 from graph.models import EntityVersion
@@ -19,6 +20,18 @@ from graph.reads.totals import Entities, Totals, totals_among, totals_of
 Limit = Annotated[int, Field(ge=1, le=2**31)]
 Offset = Annotated[int, Field(ge=0, le=2**31)]
 MOST_WORDS = 32
+# All that a word is looked for in. Each part has an index of its own.
+_TEXTS = """
+    SELECT identity_id AS entity, lower(name) AS text, space_id, made_by_id, retired_by_id
+    FROM graph_entityversion
+    UNION ALL
+    SELECT identity_id, lower(entity_type), space_id, made_by_id, retired_by_id FROM graph_entityversion
+    UNION ALL
+    SELECT identity_id, lower(array_to_string(aliases, chr(10))), space_id, made_by_id, retired_by_id
+    FROM graph_entityversion WHERE aliases <> '{}'
+    UNION ALL
+    SELECT entity_id, lower(text), space_id, made_by_id, retired_by_id FROM graph_observationversion
+"""
 
 
 @checked
@@ -86,33 +99,14 @@ def matching(graph: Snapshot, query: str) -> QuerySet[EntityVersion]:
         return graph.entities()
     if len(words) > MOST_WORDS:  # a pasted passage: one join per word would take longer to plan than to run
         words = [query]
-    labelled = graph.entities().alias(lower_name=Lower("name"), lower_type=Lower("entity_type"))
-    observations = graph.observations().alias(lower_text=Lower("text"))
-    first, *others = (Lower(Value(word)) for word in words)
-    found = (
-        labelled.filter(_in_labels(first))
-        .values("identity")
-        .union(
-            observations.filter(lower_text__contains=first).values("entity"),
-            _by_alias(graph, first),
-            all=True,
-        )
-    )
-    entities = labelled.filter(identity__in=found)
-    for word in others:
-        in_observation = Exists(observations.filter(entity=OuterRef("identity"), lower_text__contains=word))
-        entities = entities.filter(_in_labels(word) | Q(identity__in=_by_alias(graph, word)) | in_observation)
-    return entities
-
-
-def _in_labels(word: Lower) -> Q:
-    return Q(lower_name__contains=word) | Q(lower_type__contains=word)
-
-
-def _by_alias(graph: Snapshot, word: Lower) -> QuerySet[Any, Any]:
-    aliased = graph.entities().exclude(aliases=[])
-    lines = Func("aliases", Value("\n"), function="array_to_string", output_field=TextField())
-    return aliased.alias(lower_aliases=Lower(lines)).filter(lower_aliases__contains=word).values("identity")
+    having = f"""
+        SELECT entity FROM ({_TEXTS}) AS t
+        WHERE space_id = {graph.space.pk:d} AND {sql.holding("t", graph.sequence)} AND text LIKE lower(%s)
+    """
+    has_others = f" AND EXISTS ({having} AND entity = found.entity OFFSET 0)" * (len(words) - 1)
+    found = f"SELECT entity FROM ({having} GROUP BY entity) AS found WHERE true{has_others}"
+    patterns = [f"%{connection.ops.prep_for_like_query(word)}%" for word in words]
+    return graph.entities().filter(identity__in=RawSQL(found, patterns))  # noqa: S611
 
 
 def _subgraph(
