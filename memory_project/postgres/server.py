@@ -34,6 +34,7 @@ CONFIGURATION = {
     "unix_socket_directories": ".",  # the data folder, which only its owner can enter
     "max_connections": "300",
     "shared_buffers": "512MB",  # taken only as it is used; search reads 3 KB a note at random
+    "shared_preload_libraries": "pg_prewarm",  # refills them after a start, which each session may bring
     "random_page_cost": "1.1",
     # Statements and the details of errors hold memory text.
     "log_min_error_statement": "panic",
