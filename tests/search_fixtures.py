@@ -19,8 +19,7 @@ def embed(db):
     """Call it to do what the worker would have done by now."""
 
     def catch_up():
-        for space_id in vocabulary.uncounted_spaces():
-            vocabulary.count_terms(space_id)
+        vocabulary.count_all_terms()
         return embeddings.embed_waiting()
 
     return catch_up

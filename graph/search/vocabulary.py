@@ -106,6 +106,11 @@ def live_passages(space: Space | None) -> int:
     return int(total or 0)
 
 
+def count_all_terms() -> None:
+    for space_id in uncounted_spaces():
+        count_terms(space_id)
+
+
 def uncounted_spaces() -> list[int]:
     return sql.column(
         "SELECT s.id FROM graph_space s LEFT JOIN graph_tally t ON t.space_id = s.id"

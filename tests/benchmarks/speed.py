@@ -37,8 +37,8 @@ def bare_rate():
     from concurrent.futures import ThreadPoolExecutor
 
     from graph.embeddings import loading
+    from graph.embeddings.foreground import THREADS
     from graph.embeddings.spec import Spec
-    from graph.management.commands.embed import THREADS
     from graph.search.terms import with_subject
 
     embedder = loading.embedder(Spec.configured())

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from graph.access import local_actor
 from graph.documents.repository import import_repository
+from graph.embeddings.foreground import catch_up
 from graph.models import DEFAULT_SPACE
 from graph.terminal import on_one_line
 
@@ -32,5 +33,7 @@ class Command(BaseCommand):
         self.stdout.write(
             f"Files: {result.files:,} read, {changes}." + (" Nothing was saved." if dry_run else "")
         )
+        if not dry_run and (notice := catch_up()):
+            self.stderr.write(notice, self.style.WARNING)
         if result.problems:
             raise CommandError(f"Files left out: {len(result.problems):,}.")

@@ -6,6 +6,7 @@ from django.core.management import BaseCommand
 
 from graph import search
 from graph.access import local_actor
+from graph.embeddings.foreground import catch_up
 from graph.models import DEFAULT_SPACE
 from graph.reads.shown import STORED_DATA, shown_memory
 from graph.terminal import on_one_line, printable, printable_json
@@ -33,9 +34,10 @@ class Command(BaseCommand):
 
     def handle(self, *, query: list[str], space: str, json: bool, **options: Any) -> None:
         actor = local_actor(space, create=False)
+        behind = catch_up()
         found = search.recall(actor, query=" ".join(query), **{name: options[name] for name in OPTIONS})
-        if found.notice:
-            self.stderr.write(on_one_line(found.notice), self.style.WARNING)
+        if notice := found.notice or behind:
+            self.stderr.write(on_one_line(notice), self.style.WARNING)
         if json:
             self.stdout.write(printable_json(_as_json(found)))
             return

@@ -56,7 +56,6 @@ def add_vectors():
     )
     sql.execute("ANALYZE real, graph_passage, graph_embeddingjob")
     sql.execute(SYNTHETIC_VECTORS, {"model": backlog.target(spec).pk, "size": len(real)})
-    for space_id in vocabulary.uncounted_spaces():
-        vocabulary.count_terms(space_id)
+    vocabulary.count_all_terms()
     sql.execute("SET maintenance_work_mem = '2GB'")
     embeddings.embed_waiting()  # builds the index

@@ -7,6 +7,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from mcp import StdioServerParameters
 
+from graph import search
 from graph.demo import TEAM_MEMORY
 from graph.errors import InvalidInput, SpaceNotFound, StoreUnavailable
 from graph.models import Change, Space
@@ -43,6 +44,14 @@ def test_a_pipe_goes_in_and_comes_out_and_bad_lines_set_the_exit_code(commonplac
     assert done.stdout == "Imported 2 entities, 4 observations and 1 relation. Left out: 1 record.\n"
     output = commonplace.run("exportgraph", "--space", "new", PYTHONIOENCODING="ascii").stdout
     assert [json.loads(line) for line in output.split("\n")[:-1]] == GRAPH
+
+
+def test_an_import_is_recalled_by_meaning_though_no_worker_ever_ran(commonplace, owner):
+    commonplace.run("importgraph", TEAM_MEMORY)
+
+    found = search.recall(owner, query="How much spare charge do EVs have to hold back in winter?")
+
+    assert found.hits[0].text.startswith("Electric vans keep a 15% battery reserve")
 
 
 def test_a_dry_run_and_a_failure_make_no_space(owner, memory_file, capsys):

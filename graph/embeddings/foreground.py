@@ -1,0 +1,79 @@
+"""Embeds in a command's own process, with a progress bar on stderr."""
+
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Q
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from graph.embeddings import backlog
+from graph.embeddings.progress import status
+from graph.embeddings.spec import ModelUnavailable, Spec
+from graph.models import EmbeddingModel
+from graph.search import vocabulary
+
+THREADS = min(os.cpu_count() or 1, 4)
+WORTH_WAITING_FOR = 2000  # passages: about a quarter of a minute on two cores
+
+
+def embed_all(spec: Spec) -> int:
+    """Returns how many passages got a vector."""
+    backlog.target(spec)
+    backlog.make_due(Q())
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        before = status()
+        bar = progress.add_task("Embedding", total=before.waiting + before.failed)
+        _on_all_cores(lambda count: progress.advance(bar, count))
+        backlog.make_due(Q(refusals=0))
+        progress.update(bar, description="Indexing")
+        return int(progress.tasks[0].completed) + sum(backlog.work())
+
+
+def catch_up() -> str:
+    """Embed a small backlog now, as no worker may be running. Returns why it was left, if it was."""
+    spec = Spec.configured()
+    if spec is None or settings.MEMORY_BROKER_URL:
+        return ""
+    if EmbeddingModel.objects.exclude(spec=asdict(spec)).exists():
+        return ""  # a shell that lacks the server's settings must not start a change of model
+    now = status()
+    if (waiting := now.waiting + now.failed) > WORTH_WAITING_FOR:
+        return (
+            f"{waiting:,} passages are found by words alone until they are embedded."
+            " `serve` and `runmcp` do that in the background, and `embed` does it now."
+        )
+    if now.waiting:
+        vocabulary.count_all_terms()
+        try:
+            embed_all(spec)
+        except ModelUnavailable as error:
+            return f"Search goes by words alone for now. {error}"
+    return ""
+
+
+def _on_all_cores(report: Callable[[int], None]) -> None:
+    stopping = threading.Event()
+
+    def work() -> None:
+        try:
+            for count in backlog.work(settling=False):
+                report(count)
+                if stopping.is_set():
+                    return
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        try:
+            for future in [pool.submit(work) for _ in range(THREADS)]:
+                future.result()
+        finally:
+            stopping.set()
