@@ -15,7 +15,7 @@ from api.v1.replies import Link, Memory, Receipt, Reply, texts
 from api.v1.writing import receipt
 from api.validation import arguments_in, model_of, validate_body
 from graph import search, writes
-from graph.kinds import episodes
+from graph.kinds import calls
 from graph.limits import Batch, Id
 from graph.reads.explore import explore
 from graph.replies.briefing import briefing
@@ -27,7 +27,6 @@ from graph.replies.memories import (
     serialize_memory,
     unfollowed,
 )
-from graph.writes import across_spaces
 
 RECALL_ARGUMENTS = (
     *("query", "limit", "max_tokens", "entity", "entity_type", "tags", "kinds", "source"),
@@ -163,7 +162,7 @@ class MemoryViewSet(ApiViewSet):
         """Store facts and relations in one change. Missing entities are created."""
         body = validate_body(request, Remembering)
         call = writes.remember.prepare(**arguments_in(body, besides=Action))
-        outcome = across_spaces.run(call, self.actor.because(body.reason), preview=body.preview)
+        outcome = calls.run(call, self.actor.because(body.reason), preview=body.preview)
         memories = memory_receipts(self.actor, outcome.result, outcome.status)
         warnings = [*outcome.result.relations.warnings, *filter(None, [unfollowed(body.memories)])]
         return receipt(outcome, Remembered, warnings, memories=memories, **advice(memories))
@@ -174,8 +173,8 @@ class MemoryViewSet(ApiViewSet):
         """Delete observations by id, and say which were not there. `replaced_by` takes their place."""
         body = validate_body(request, Forgetting)
         call = writes.forget.prepare(**arguments_in(body, besides=Action))
-        outcome = across_spaces.run(call, self.actor.because(body.reason), preview=body.preview)
-        done = episodes.forget(self.actor, outcome.result, preview=body.preview)
+        outcome = calls.run(call, self.actor.because(body.reason), preview=body.preview)
+        done = outcome.result
         return receipt(
             outcome, Forgotten, forgotten=done.deleted, not_found=done.not_found, inherited=done.inherited
         )
@@ -186,7 +185,7 @@ class MemoryViewSet(ApiViewSet):
         """Say that these observations were checked, and are still true."""
         body = validate_body(request, Confirming)
         call = writes.confirm.prepare(ids=body.ids)
-        outcome = across_spaces.run(call, self.actor.because(body.reason), preview=body.preview)
+        outcome = calls.run(call, self.actor.because(body.reason), preview=body.preview)
         return receipt(outcome, Confirmed, **asdict(outcome.result))
 
     @extend_schema(responses=RecallReply)

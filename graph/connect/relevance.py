@@ -71,7 +71,7 @@ def _search(actor: Actor, query: str, use_model: bool) -> tuple[float, list[sear
 
 
 def _log_odds(hit: search.Hit) -> float:
-    return min(sum(hit.explanation.values()), SUREST_EPISODE if hit.episode else math.inf)
+    return min(hit.log_odds, SUREST_EPISODE if hit.episode else math.inf)
 
 
 def _count_terms(actor: Actor, query: str) -> int:

@@ -7,11 +7,11 @@ from typing import Any
 from django.core.management import CommandError
 
 from graph.access import local_actor
+from graph.kinds import calls
 from graph.lib.checkout import Checkout
 from graph.lib.git import chosen_folder, chosen_repo
 from graph.lib.terminal import on_one_line, printable_json
 from graph.management.base import SpaceCommand
-from graph.writes import across_spaces
 from graph.writes.operation import Call
 
 
@@ -50,7 +50,7 @@ class ByIdsCommand(SpaceCommand):
             route = f"{server.space}/{call.operation.name}/"
             return server.call("POST", route, expect=self.done, repo=chosen_repo(repo), json=body)
         actor = local_actor(self.space, create=False, repo=chosen_repo(repo)).because(reason)
-        outcome = across_spaces.run(call, replace(actor, checkout=Checkout.around(chosen_folder(repo))))
+        outcome = calls.run(call, replace(actor, checkout=Checkout.around(chosen_folder(repo))))
         result = {
             self.done if name == "deleted" else name: ids for name, ids in asdict(outcome.result).items()
         }

@@ -6,18 +6,16 @@ from dataclasses import dataclass
 from django.utils import timezone
 
 from graph.embeddings.query import QueryEmbedder
-from graph.index.indexing import PASSAGE_CHARACTERS
 from graph.models import ObservationVersion, Space
 from graph.queries import sql
 from graph.search import decisions
 from graph.search.ordering import Search, current_first
 from graph.search.question import read_question
 from graph.search.ranking import Ranked, rank
-from graph.search.results import Hit
+from graph.search.results import WHOLE_CHARACTERS, Hit
 from graph.search.retrieval import gather
 from graph.search.scope import Scope
 
-WHOLE_CHARACTERS = 2 * PASSAGE_CHARACTERS  # a longer text comes back as its best passage
 LOAD = f"""
     SELECT {sql.columns(ObservationVersion, "o")} FROM graph_observationversion o
     WHERE id = ANY({sql.any_length("%s::bigint[]")})

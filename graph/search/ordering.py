@@ -15,7 +15,7 @@ from graph.models import ObservationVersion, Space
 from graph.models.suggestions import CONFIDENT, LIKELY
 from graph.search import successors, updates
 from graph.search.question import Question
-from graph.search.results import Hit
+from graph.search.results import WHOLE_CHARACTERS, Hit
 from graph.search.scope import Scope
 from graph.search.updates import Update
 
@@ -129,5 +129,5 @@ def _successors(search: Search, ranked: dict[int, Hit]) -> dict[int, Hit]:
 
 def _hit(fact: ObservationVersion, space: Space) -> Hit:
     """For a fact that ranking did not return. Its log-odds start at 0."""
-    excerpt = len(fact.text) > 2 * PASSAGE_CHARACTERS
+    excerpt = len(fact.text) > WHOLE_CHARACTERS
     return Hit(fact, space, fact.text[:PASSAGE_CHARACTERS] if excerpt else fact.text, excerpt, 0.5, None, {})

@@ -19,6 +19,7 @@ from graph.embeddings.embedder import Floats
 from graph.embeddings.spec import excess_cosine, without_excess
 from graph.index.terms import IDENTIFIER_MARK, LOOSE_MARK, loose_term, mentions
 from graph.lib import dates
+from graph.lib.odds import chance
 from graph.search.meaning import QueryVectors
 from graph.search.question import Question
 
@@ -88,7 +89,7 @@ class Ranked:
 
     @property
     def score(self) -> float:
-        return (1 + math.tanh(self.log_odds / 2)) / 2
+        return chance(self.log_odds)
 
 
 def rank(evidence: Evidence, limit: int, meaning_weight: float | None = None) -> list[Ranked]:

@@ -1,12 +1,14 @@
 """What `recall` returns. Apart from `recalling`, so that importing these loads no NumPy."""
 
-import math
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from graph.index.indexing import PASSAGE_CHARACTERS
+from graph.lib.odds import chance
 from graph.models import Episode, ObservationVersion, RelationVersion, Space
 
 WEAK_SCORE = 0.3
+WHOLE_CHARACTERS = 2 * PASSAGE_CHARACTERS  # a longer text comes back as its best passage
 USUAL_HITS, WEAK_HITS = 10, 3  # in a reply, if the caller gives no limit
 
 
@@ -30,7 +32,7 @@ class Hit:
         if not by:
             return self
         explanation = self.explanation | {why: self.explanation.get(why, 0) + by}
-        return replace(self, score=(1 + math.tanh((self.log_odds + by) / 2)) / 2, explanation=explanation)
+        return replace(self, score=chance(self.log_odds + by), explanation=explanation)
 
 
 @dataclass(frozen=True)

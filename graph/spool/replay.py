@@ -24,14 +24,12 @@ from graph.errors import (
     translating_errors,
 )
 from graph.inputs import NewEntity
-from graph.kinds import episodes
+from graph.kinds import calls
 from graph.models import Change, Door, Status
 from graph.queries.snapshot import Snapshot
 from graph.spool import files, items, notices
-from graph.writes import across_spaces
 from graph.writes.draft import lock_space
 from graph.writes.entities import CreatedEntities
-from graph.writes.observations import Forgotten
 from graph.writes.operation import load_call, new_change
 
 # SQLSTATEs: a broken connection, a server that is stopping or starting, and a session that Postgres ended
@@ -166,12 +164,10 @@ class _Attempt:
 
     def _run(self, arguments: dict[str, Any]) -> None:
         call = load_call(self.entry.operation, arguments, self.entry.uid)
-        outcome = across_spaces.run(replace(call, queued_at=self.entry.queued_at), self.actor)
+        outcome = calls.run(replace(call, queued_at=self.entry.queued_at), self.actor)
         self.change, self.real_ids = outcome.change, notices.real_ids(call, outcome.result)
         if isinstance(outcome.result, CreatedEntities):
             self._keep_skipped(dict(call.arguments)["entities"], outcome.result.skipped)
-        elif isinstance(outcome.result, Forgotten):
-            episodes.forget(self.actor, outcome.result)
 
     def _keep_skipped(self, entities: list[NewEntity], skipped: list[str]) -> None:
         """Keep the observations that skipped entities lack. A live caller would be told, and add them."""

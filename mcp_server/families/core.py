@@ -8,7 +8,6 @@ from typing_extensions import TypedDict
 
 from graph import search, writes
 from graph.inputs import NewMemory, NewRelation
-from graph.kinds import episodes
 from graph.limits import (
     CITES,
     Batch,
@@ -226,7 +225,6 @@ def forget(
     result = context.write(writes.forget.prepare(ids=ids, **successor), reason=reason)
     if result is None:
         return {"forgotten": ids, "not_found": [], "change": context.change}
-    result = episodes.forget(context.actor, result)
     reply: Forgotten = {"forgotten": result.deleted, "not_found": result.not_found, "change": context.change}
     if result.inherited:
         reply["inherited"] = list(result.inherited)

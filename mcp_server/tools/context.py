@@ -19,13 +19,13 @@ from graph import spool
 from graph.access import Actor, AnyCheckout, client_label, local_actor, repos_in_view, was_deleted
 from graph.errors import GraphError, SpaceBusy, translating_errors
 from graph.inputs import ReportedCheckout
+from graph.kinds import calls
 from graph.lib import readiness
 from graph.lib.budget import GRAPH_REPLY_TOKENS
 from graph.lib.checkout import Checkout
 from graph.lib.readiness import DatabaseBusy, StartupError
 from graph.models import Door
 from graph.spool import notices
-from graph.writes import across_spaces
 from graph.writes.operation import Call, Outcome
 from mcp_server.tools.errors import NotReady
 from mcp_server.tools.old_memory import OldMemory
@@ -223,11 +223,11 @@ class Context:
 
     def _run(self, call: Call[R], actor: Actor) -> Outcome[R]:
         if not isinstance(self.caller.identity, LocalOwner):
-            return across_spaces.run(call, actor)
+            return calls.run(call, actor)
         if self._is_behind:  # It must not overtake them.
             raise SpaceBusy
         timeout = settings.MEMORY_FREEZE_SECONDS * LOCK_WAIT_FACTOR
-        return across_spaces.run(replace(notices.with_real_ids(call), lock_timeout=timeout), actor)
+        return calls.run(replace(notices.with_real_ids(call), lock_timeout=timeout), actor)
 
     def _queue(self, call: Call[Any], owner: LocalOwner, reason: str) -> None:
         spool.queue(

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graph.index.links.signals import Comparison, Signals, statement_of
+from graph.lib.odds import chance
 from graph.models import ObservationVersion
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
@@ -54,7 +55,7 @@ def judge(fact: ObservationVersion, rivals: Sequence[Rival]) -> list[Link]:
         if share < math.log(FAINTEST) or len(links) == MOST_LINKS:
             break
         signals = comparison.conflict() | {"same topic": share}
-        score = (1 + math.tanh(_weighted(comparison, "conflict", signals) / 2)) / 2
+        score = chance(_weighted(comparison, "conflict", signals))
         why = next((reason for name, reason in REASONS.items() if signals[name]), PLAIN_REASON)
         links.append(Link(comparison.older, comparison.newer, score, why))
     return sorted((link for link in links if link.score >= LEAST_SCORE), key=lambda link: -link.score)

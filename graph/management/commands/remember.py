@@ -11,6 +11,7 @@ from django.db import transaction
 from graph import writes
 from graph.access import local_actor
 from graph.inputs import NewMemory
+from graph.kinds import calls
 from graph.lib.checkout import Checkout
 from graph.lib.files import decode
 from graph.lib.git import chosen_folder, chosen_repo
@@ -18,7 +19,7 @@ from graph.lib.terminal import on_one_line, printable_json
 from graph.limits import CALL_BYTES
 from graph.management.base import SpaceCommand
 from graph.replies.memories import advice, memory_receipts, unfollowed
-from graph.writes import across_spaces, cites
+from graph.writes import cites
 from graph.writes.operation import Call
 
 FIELDS = ("entity", "entity_type", "tags", "source", "observed_at", "replaces", "pinned", "scope")
@@ -89,7 +90,7 @@ class Command(SpaceCommand):
         """Returns what REST would."""
         with transaction.atomic():  # so that a refusal makes no space either
             actor = local_actor(self.space, repo=repo)
-            outcome = across_spaces.run(call, replace(actor, checkout=checkout))
+            outcome = calls.run(call, replace(actor, checkout=checkout))
         # Similar facts are found by their words, since loading the model takes longer than all the rest.
         receipts = memory_receipts(actor, outcome.result, outcome.status, use_model=False)
         return {

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from graph.embeddings.embedder import Floats
+from graph.lib.odds import chance
 from graph.search.meaning import QueryVectors
 from graph.search.question import Question
 from graph.search.ranking import CROWD, DAY_SECONDS, EXACT_MATCH, NEWER, NEWER_DAYS, TYPICAL_TERMS, Signals
@@ -65,7 +66,7 @@ class Ranked:
 
     @property
     def score(self) -> float:
-        return (1 + math.tanh(self.log_odds / 2)) / 2
+        return chance(self.log_odds)
 
 
 def rank(

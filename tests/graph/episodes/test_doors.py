@@ -111,6 +111,13 @@ def test_the_terminal_lists_shows_and_erases(owner):
     assert Episode.objects.get().conversation == "second"
 
 
+def test_the_terminal_forgets_an_episode(owner):
+    uid = capture(owner, "one", "Why is it slow?")
+
+    assert run("forget", uid) == f"Forgotten: {uid}.\n"
+    assert not Episode.objects.exists()
+
+
 def test_a_restored_episode_is_like_any_other(writer):
     episodes.store(writer, episodes=[turn("back", answer="Once")])
     episodes.erase(writer, everything=True)
