@@ -63,7 +63,6 @@ DATABASE_DIRECT_CONNINFO = conninfo.for_long_jobs(MEMORY_DATABASE_DIRECT_URL or 
 DATABASES = {
     "default": {
         "ENGINE": "memory_project.database",
-        "OPTIONS": {"prepare_threshold": 1},  # Only `graph.queries.sql.prepared` is affected.
         "NAME": conninfo.database_name(DATABASE_DIRECT_CONNINFO),
     },
 }

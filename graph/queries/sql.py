@@ -8,10 +8,8 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connection
-from django.db.backends.postgresql.base import ServerBindingCursor
 from django.db.models import Model
 from django.db.models.base import ModelState
-from psycopg.pq import Format
 from psycopg.sql import quote
 from pydantic_core import to_json
 
@@ -42,11 +40,7 @@ def prepared(sql: str, parameters: Parameters = ()) -> list[tuple[Any, ...]]:
 
     Planning takes longer than running such a statement, so the connection keeps its plan.
     """
-    with connection.cursor() as cursor:
-        cursor.cursor = ServerBindingCursor(connection.connection)  # type: ignore[call-arg]
-        cursor.cursor.format = Format.BINARY
-        cursor.execute(sql, parameters)
-        return list(cursor.fetchall()) if cursor.rownumber is not None else []
+    return connection.prepared_rows(sql, parameters)  # type: ignore[attr-defined,no-any-return]
 
 
 def instances(
@@ -93,7 +87,7 @@ def records(names: Sequence[str], values: Iterable[Sequence[object]]) -> str:
     return json.dumps([dict(zip(names, row, strict=True)) for row in values], ensure_ascii=False)
 
 
-def array(numbers: Iterable[int | UUID]) -> str:
+def array(numbers: Iterable[float | UUID]) -> str:
     """A value for `%s::bigint[]` or `%s::uuid[]`. psycopg takes ten times as long to send a list."""
     return "{" + ",".join(map(str, numbers)) + "}"
 

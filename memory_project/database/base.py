@@ -13,7 +13,7 @@ from typing import Any, cast
 import psycopg
 from django.conf import settings
 from django.db import connection
-from django.db.backends.postgresql import base
+from django.db.backends.postgresql import base, operations
 from django.db.utils import DatabaseErrorWrapper
 from django.utils.functional import cached_property
 
@@ -22,6 +22,7 @@ from memory_project.database.client import DatabaseClient
 from memory_project.database.connections import direct_connection, serving_connection
 from memory_project.database.liveness import Connection
 from memory_project.database.pool import Pool, was_dropped
+from memory_project.database.statements import Statements
 
 SLOT_WAIT_SECONDS = 10
 
@@ -53,8 +54,14 @@ class _ErrorWrapper(DatabaseErrorWrapper):
         super().__exit__(exc_type, exc_value, traceback)
 
 
+class _Operations(operations.DatabaseOperations):
+    def last_executed_query(self, cursor: Any, sql: str, params: Any) -> str:
+        return sql if isinstance(cursor, Statements) else super().last_executed_query(cursor, sql, params)
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
     client_class = DatabaseClient
+    ops_class = _Operations
     serving = False
 
     @cached_property
@@ -74,6 +81,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
         except BaseException:
             self._free_slot()
             raise
+
+    def prepared_rows(self, sql: str, parameters: Any) -> Any:
+        """Run one of the connection's `statements`, with Django's logging and its errors."""
+        self.close_if_health_check_failed()
+        self.ensure_connection()
+        wrap = self.make_debug_cursor if self.queries_logged else self.make_cursor
+        return wrap(self.connection.statements).execute(sql, parameters)
 
     def close_if_health_check_failed(self) -> None:
         if self.connection is not None and not self.in_atomic_block and was_dropped(self.connection):

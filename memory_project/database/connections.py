@@ -12,6 +12,7 @@ def connect(conninfo: str, **options: Any) -> Connection:
         postgres.embedded().join()
     connection = Connection.connect(conninfo, autocommit=True, **options)
     connection.conninfo = conninfo
+    connection.prepare_threshold = None  # psycopg would drop all of `statements` with its own
     return connection
 
 
@@ -25,13 +26,12 @@ def direct_connection(**options: Any) -> Connection:
 def serving_connection(**options: Any) -> Connection:
     connection = connect(settings.DATABASE_SERVING_CONNINFO, **options)
     connection.gives_up = True
-    if settings.MEMORY_DATABASE_DIRECT_URL:  # Behind PgBouncer, psycopg cannot know what is prepared.
-        connection.prepare_threshold = None
+    connection.statements.pooled = bool(settings.MEMORY_DATABASE_DIRECT_URL)
     return connection
 
 
 def server_process(connection: Connection) -> int:
-    [(pid,)] = connection.execute("SELECT pg_backend_pid()", prepare=False)
+    [(pid,)] = connection.execute("SELECT pg_backend_pid()")
     return int(pid)
 
 

@@ -14,7 +14,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NoReturn, TypeVar
 
 import psycopg
@@ -22,6 +22,8 @@ from django.conf import settings
 from psycopg import generators
 from psycopg.abc import PQGen
 from psycopg.pq import TransactionStatus
+
+from memory_project.database.statements import Statements
 
 R = TypeVar("R")
 Silence = tuple[int, datetime]  # a session's pid, and when it last began or ended a statement
@@ -58,6 +60,10 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
         self._last_heard = time.monotonic()
         self._beating = threading.Lock()
         _heartbeat().add(self)
+
+    @cached_property
+    def statements(self) -> Statements:
+        return Statements(self)
 
     def take_lease(self) -> None:
         """From now on, Postgres ends this session and frees its locks if this process freezes."""

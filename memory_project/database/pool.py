@@ -41,10 +41,13 @@ class Pool:
     def give_back(self, connection: Connection) -> None:
         if connection.gave_up:  # The server is frozen, so the idle connections would hang too.
             self._fail_fast_until_it_answers()
-        elif connection.pgconn.transaction_status == TransactionStatus.IDLE:
-            self._idle.append(connection)
-        else:
+        elif (
+            connection.pgconn.transaction_status != TransactionStatus.IDLE
+            or connection.statements.are_too_many
+        ):
             connection.close()
+        else:
+            self._idle.append(connection)
 
     def _fail_fast_until_it_answers(self) -> None:
         """Make `take` raise at once, until a background thread can connect again."""
