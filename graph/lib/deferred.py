@@ -14,6 +14,8 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+STREAM = 3  # items in a batch
+
 
 def send_task(name: str, *arguments: object) -> None:
     """Queue a Celery task by its name, as any producer can, so that the sender need not import its code."""
@@ -25,7 +27,7 @@ def send_task(name: str, *arguments: object) -> None:
 class Deferred(Generic[T]):
     """Collects items for a moment, then hands them to `work` on another thread, one batch at a time.
 
-    While items keep coming, batches are `pause` seconds apart.
+    While items keep coming, batches are `pause` seconds apart. After a small batch the pause is shorter.
     """
 
     def __init__(self, work: Callable[[list[T]], None], seconds: float, pause: float = 0) -> None:
@@ -49,7 +51,7 @@ class Deferred(Generic[T]):
         time.sleep(max(max(due, self._not_before) - time.monotonic(), 0))
         with self._adding:
             items, self._items = self._items, []
-        self._not_before = time.monotonic() + self._pause
+        self._not_before = time.monotonic() + self._pause * min(1, len(items) / STREAM)
         try:
             self.work(items)
         except Exception as error:  # noqa: BLE001  (nobody is waiting to be told)
