@@ -16,6 +16,12 @@ def row(page, text):
     return page.locator("li.fact", has_text=text)
 
 
+def edit(page, text):
+    """The editor takes the focus a moment after it appears, and with it whatever is being typed."""
+    press(row(page, text), "Edit")
+    expect(page.locator("textarea:focus")).to_have_value(text)
+
+
 def ticked(page):
     return page.locator(":is(li.fact, .proposal):has([form=ticked]:checked)")
 
@@ -53,12 +59,12 @@ def test_open_editors_outlive_other_actions_and_still_notice_a_newer_version(bro
     page = browse(writer, page_url(writer, "entity", entity.uid))
     page.get_by_label("Add a fact").fill("half a thought")
     row(page, "Gamma").get_by_role("checkbox").check()
-    press(row(page, "Alpha"), "Edit")
+    edit(page, "Alpha")
     mine = page.locator(f"#editor-{alpha}")
     mine.get_by_label("Fact").fill("Alpha, corrected")
     writes.edit_observations(curator, edits=[{"id": alpha, "text": "Alpha, theirs"}])
 
-    press(row(page, "Beta"), "Edit")
+    edit(page, "Beta")
     other = page.locator(f".editor form:not(#editor-{alpha})")
     other.get_by_label("About").fill("shop")
     press(other, "Save")
