@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from pgvector import HalfVector
 
 from graph.embeddings.spec import Calibration, Spec, TextRefused, traits_of
 
@@ -33,6 +34,11 @@ class Encoding:
     def literal(self) -> str:
         """The vector as pgvector reads it, with the digits that a halfvec keeps."""
         return "[" + ("%.4g," * len(self.vector) % tuple(self.vector.tolist()))[:-1] + "]"
+
+    @property
+    def parameter(self) -> HalfVector:
+        """For a prepared statement, which takes it in binary."""
+        return HalfVector(self.vector)
 
     @property
     def token_bits(self) -> bytes | None:
@@ -82,6 +88,12 @@ def unit(vectors: NDArray[np.floating]) -> Floats:
 def stored_vector(sent: bytes) -> Floats:
     """Read the result of `halfvec_send`."""
     return np.frombuffer(sent, ">f2", offset=4).astype(np.float32)
+
+
+def stored_vectors(sent: Sequence[bytes]) -> Floats:
+    """Like `stored_vector`, for many of one width at once."""
+    halves = np.frombuffer(b"".join(sent), ">f2").reshape(len(sent), -1 if sent else 0)
+    return halves[:, 2:].astype(np.float32)
 
 
 def best_matches(query_tokens: Floats, passages: Sequence[bytes]) -> Floats:

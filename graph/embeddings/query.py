@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from graph.embeddings import loading
 from graph.embeddings.embedder import Embedder, Encoding
@@ -14,13 +15,19 @@ from graph.queries import sql
 PATIENCE_SECONDS = 10
 # A longer query would take a tenth of a second to embed. Its later words are still looked up.
 EMBEDDED_CHARACTERS = 600
+MODELS = """
+    SELECT id, spec, width, unrelated_cosine,
+        (SELECT reltuples FROM pg_class WHERE oid = 'graph_embedding'::regclass),
+        (SELECT max(passage_id) IS NOT NULL FROM graph_embeddingjob)
+    FROM graph_embeddingmodel ORDER BY active DESC
+"""
 
 
 class QueryEmbedder:
     """For one search. It raises `EmbeddingError` if there is no model, and the search then goes by words."""
 
     def __init__(self, patience: float = PATIENCE_SECONDS) -> None:
-        self.model, self.model_id, self.stored_vectors = _active_model(patience)
+        self.model, self.model_id, self.stored_vectors, self.has_backlog = _active_model(patience)
         # Only a local model shows its tokens, and is quick and free enough to embed notes during a search.
         self.local = self.model if isinstance(self.model, LocalEmbedder) else None
         self._queries: dict[str, Beside[Encoding]] = {}
@@ -50,24 +57,19 @@ def _encode(model: Embedder, query: str) -> Encoding:
     return encoding
 
 
-def _active_model(patience: float) -> tuple[Embedder, int | None, float]:
-    """The loaded model, its id once it has vectors, and about how many vectors all spaces hold.
+def _active_model(patience: float) -> tuple[Embedder, int | None, float, bool]:
+    """The loaded model, its id once it has vectors, about how many all spaces hold, and if any are awaited.
 
     If this process cannot run the active model, it uses the one that is taking its place.
     """
     configured = Spec.configured()
     if configured is None:
         raise ModelUnavailable(why_off())
-    models = [
-        (pk, Spec(**spec), width, unrelated, stored)
-        for pk, spec, width, unrelated, stored in sql.prepared(
-            "SELECT id, spec, width, unrelated_cosine,"
-            " (SELECT reltuples FROM pg_class WHERE oid = 'graph_embedding'::regclass)"
-            " FROM graph_embeddingmodel ORDER BY active DESC"
-        )
+    models: list[tuple[Any, ...]] = [
+        (pk, Spec(**spec), *others) for pk, spec, *others in sql.prepared(MODELS)
     ]
     loading.keep_only(configured, *(spec for _, spec, *_ in models))
-    for pk, spec, width, unrelated, stored in models:
+    for pk, spec, width, unrelated, stored, has_backlog in models:
         # Never send a query or the API key to an endpoint that is no longer configured.
         if spec.url not in ("", configured.url):
             continue
@@ -78,7 +80,7 @@ def _active_model(patience: float) -> tuple[Embedder, int | None, float]:
         except ModelUnavailable:
             continue
         if embedder.width == width:
-            return embedder, pk, stored
+            return embedder, pk, stored, has_backlog
     embedder = loading.embedder(configured, patience)
     if models:
         _, spec, width, *_ = models[0]
@@ -86,4 +88,4 @@ def _active_model(patience: float) -> tuple[Embedder, int | None, float]:
             f"The stored vectors are from {spec.name} ({width} wide), "
             f"and are yet to be replaced by those of {configured.name} ({embedder.width} wide)."
         )
-    return embedder, None, 0
+    return embedder, None, 0, True

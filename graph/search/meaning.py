@@ -78,7 +78,7 @@ class QueryVectors:
 
     def token_matches(self, passages: Sequence[Embedded]) -> TokenMatches | None:
         """Late interaction. None unless the query and some passage have token vectors."""
-        self._compare(passages)
+        self.compare(passages)
         columns = {
             at: self._compared.get((each.subject, each.token_bits)) for at, each in enumerate(passages)
         }
@@ -89,7 +89,7 @@ class QueryVectors:
         whole[:, list(found)], text[:, list(found)] = np.maximum(subject, own_text), own_text
         return TokenMatches(whole, text)
 
-    def _compare(self, passages: Iterable[Embedded]) -> None:
+    def compare(self, passages: Iterable[Embedded]) -> None:
         """Match the query's tokens with each subject and text. That is slow, so the result is kept."""
         tokens, local = self.encoding.tokens, self.embedder.local
         keys = [(each.subject, each.token_bits) for each in passages if each.token_bits]

@@ -1,14 +1,15 @@
 """Finds the passages that have a query's terms, or belong to its entities or dates. It reads few rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from graph.queries import sql
+from graph.search.candidates import load
 from graph.search.meaning import QueryVectors
 from graph.search.question import Question
+from graph.search.ranking import Candidate
 from graph.search.scope import Scope
 
 FROM_POOLS = 20  # candidates from each pool: the named entities' notes, their neighbours', and a period's
@@ -17,6 +18,25 @@ POSTINGS = 1500  # The query's rare terms are the rarest ones that, together, so
 LONE_POSTINGS = 100  # passages read although they have only one of those terms
 PARTNER_POSTINGS = 50_000  # index entries of the commoner terms that a rare one is paired with
 NEWEST_WAITING = 8  # candidates that have no vector yet
+
+# The planner does not see these terms, so that one plan serves every query.
+ALONE, LEADING, PARTNERS, BOTH, TERMS = (
+    sql.any_length(f"%({name})s::text[]") for name in ("alone", "leading", "partners", "both", "terms")
+)
+# The share of the query's terms, weighted by rarity, that the passage `p` has.
+COVERAGE = f"""(
+    SELECT coalesce(sum(weight), 0)
+    FROM unnest({TERMS}, {sql.any_length("%(weights)s::real[]")}) AS asked (term, weight)
+    WHERE term = ANY(p.terms)
+)"""
+
+
+class Shortlist(NamedTuple):
+    """Which of the passages with a rare term are read."""
+
+    alone: list[str]  # all that have one of these
+    leading: list[str]  # those that have one of these, and a partner that is commoner than it
+    partners: list[str]  # rarest first, from the second of the leading ones on
 
 
 @dataclass(frozen=True)
@@ -27,16 +47,17 @@ class Mentioned:
     wanted: int
     by_words: bool
 
-    def passage_ids(self) -> list[int]:
+    def candidates(self) -> list[Candidate]:
         rare, common = self._rare_and_common
         shortlist = self._shortlist()
-        parts = [self._most_covering(shortlist or self._having(_any_of(rare)))] if rare else []
-        if len(common) > 1:
-            parts.append(self._most_covering(self._having(_all_of(common[:2]))))
-        ids = self._union([*parts, *self._pools()])
-        if (common or shortlist) and (not rare or len(ids) < self.wanted):
-            ids += self._union([self._most_covering(self._having(_any_of([*rare, *common])))])
-        return ids
+        parts = map(self._most_covering, [self._shortlisted(), self._having(f"p.terms @> {BOTH}")])
+        both = common[:2] if len(common) > 1 else None
+        found = self._load([*parts, *self._pools()], shortlist._asdict() | {"both": both})
+        if (common or shortlist.leading) and (not rare or len(found) < self.wanted):
+            # The best plan for these depends on how common they are, so the planner is shown them.
+            having = self._having(f"p.terms && ARRAY[{sql.literals([*rare, *common])}]")
+            found += self._load([self._most_covering(having)], {})
+        return found
 
     @cached_property
     def _rare_and_common(self) -> tuple[list[str], list[str]]:
@@ -49,22 +70,47 @@ class Mentioned:
         """How many of the query's terms, rarest first, have at most so many passages together."""
         return sum(total <= postings for total in accumulate(self.question.terms.values()))
 
-    def _shortlist(self) -> str | None:
-        """SQL for the likeliest of the passages with a rare term, or None if all of those should be read.
-
-        Most have no other term of the query, and so lose. The index leaves them out, without reading them.
-        """
+    def _shortlist(self) -> Shortlist:
+        """Most passages with a rare term have no other term of the query, and so lose."""
         rare, _ = self._rare_and_common
         lone, partners = self._terms_within(LONE_POSTINGS), self._terms_within(PARTNER_POSTINGS)
         terms = list(self.question.terms)[:partners]
         if self.scope.is_small(self.question) or lone >= len(rare) or lone + 1 >= partners:
-            return None
-        pairs = [
-            f"({_any_of([terms[at]])} AND {_any_of(terms[at + 1 :])})"
-            for at in range(lone, min(len(rare), partners - 1))
-        ]
-        likely = " OR ".join([_any_of(terms[:lone]), *pairs] if lone else pairs)
-        return f"{self._having(likely)} UNION ALL {self._having(_any_of([terms[lone]]), LONE_POSTINGS)}"
+            return Shortlist(rare, [], [])
+        return Shortlist(terms[:lone], terms[lone : min(len(rare), partners - 1)], terms[lone + 1 :])
+
+    def _shortlisted(self) -> str:
+        """SQL for the passages of the `Shortlist`. The index leaves out the others, without reading them."""
+        pair = self._having(f"p.terms && ARRAY[term] AND p.terms && ({PARTNERS})[place:]")
+        return f"""
+            {self._having(f"p.terms && {ALONE}")}
+            UNION ALL
+            SELECT p.* FROM unnest({LEADING}) WITH ORDINALITY AS t (term, place), LATERAL {pair} AS p
+            UNION ALL
+            {self._having(f"p.terms && ({LEADING})[:1]", LONE_POSTINGS)}
+        """
+
+    def _having(self, condition: str, most: int = 3 * POSTINGS) -> str:
+        """The limit is hidden, since Postgres would scan the table in the hope of reaching it soon."""
+        return f"""(
+            SELECT id, observation_id, terms FROM graph_passage p
+            WHERE {condition} AND {self.scope.condition} LIMIT (SELECT {most})
+        )"""
+
+    def _most_covering(self, passages: str) -> str:
+        """SQL for those of the passages that cover most of the query, one an observation."""
+        return f"""
+            SELECT id FROM (
+                SELECT DISTINCT ON (observation_id) id, {COVERAGE} AS coverage, cardinality(terms) AS size
+                FROM ({passages}) AS p ORDER BY observation_id, coverage DESC
+            ) AS best ORDER BY coverage DESC, size, id DESC LIMIT {self.wanted}
+        """
+
+    def _load(self, parts: list[str], parameters: dict[str, Any]) -> list[Candidate]:
+        weights = self.question.term_weights if self.by_words else {}
+        coverage = {"terms": list(weights), "weights": sql.array(weights.values())}
+        chosen = " UNION ALL ".join(f"({part})" for part in parts)
+        return load(self.scope, self.vectors, chosen, parameters | coverage | self._pool_parameters)
 
     @property
     def _pool_parameters(self) -> dict[str, Any]:
@@ -77,40 +123,8 @@ class Mentioned:
             "neighbours": sql.array(neighbour.entity_id for neighbour in question.neighbours),
             "starts": [period.start for period in question.periods],
             "ends": [period.end for period in question.periods],
-            "model": vectors and vectors.embedder.model_id,
-            "vector": vectors and vectors.probe.literal,
+            "vector": vectors and vectors.probe.parameter,
         }
-
-    @cached_property
-    def _coverage(self) -> str:
-        """SQL for the share of the query's terms, weighted by rarity, that the passage `p` has."""
-        weights = self.question.term_weights.items() if self.by_words else ()
-        shares = [
-            f"({sql.literals([term])} = ANY(p.terms))::int * {weight:f}::real" for term, weight in weights
-        ]
-        return " + ".join(shares) or "0::real"
-
-    def _union(self, parts: list[str]) -> list[int]:
-        if not parts:
-            return []
-        statement = " UNION ALL ".join(f"({part})" for part in parts)
-        return list(dict.fromkeys(pk for (pk,) in self.scope.rows(statement, **self._pool_parameters)))
-
-    def _having(self, condition: str, most: int = 3 * POSTINGS) -> str:
-        return f"""(
-            SELECT id, observation_id, terms FROM graph_passage p
-            WHERE ({condition}) AND {self.scope.condition} LIMIT {most}
-        )"""
-
-    def _most_covering(self, passages: str) -> str:
-        """SQL for those of the passages that cover most of the query, one an observation."""
-        return f"""
-            SELECT id FROM (
-                SELECT DISTINCT ON (observation_id)
-                    id, {self._coverage} AS coverage, cardinality(terms) AS size
-                FROM ({passages}) AS p ORDER BY observation_id, coverage DESC
-            ) AS best ORDER BY coverage DESC, size, id DESC LIMIT {self.wanted}
-        """
 
     def _pools(self) -> list[str]:
         """SQL for the best passages of the entities and periods that the query names, and the newest."""
@@ -136,7 +150,7 @@ class Mentioned:
                 WHERE {sql.holding("o", scope.graph.sequence)} AND {scope.condition} LIMIT {POOL}
             """)
         best = [self._best_of(pool) for pool in pools]
-        if self.vectors and self.vectors.embedder.local:
+        if self.vectors and self.vectors.embedder.local and self.vectors.embedder.has_backlog:
             best.append(f"""
                 SELECT p.id FROM (
                     SELECT passage_id FROM graph_embeddingjob WHERE space_id = %(space)s
@@ -156,13 +170,5 @@ class Mentioned:
         )
         return f"""
             SELECT p.id FROM ({pool}) AS p
-            ORDER BY {self._coverage} - coalesce(({distance}), 0) DESC, p.id DESC LIMIT {FROM_POOLS}
+            ORDER BY {COVERAGE} - coalesce(({distance}), 0) DESC, p.id DESC LIMIT {FROM_POOLS}
         """
-
-
-def _any_of(terms: Sequence[str]) -> str:
-    return f"p.terms && ARRAY[{sql.literals(terms)}]"
-
-
-def _all_of(terms: Sequence[str]) -> str:
-    return f"p.terms @> ARRAY[{sql.literals(terms)}]"

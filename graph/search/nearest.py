@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from graph.queries import sql
+from graph.search.candidates import load
 from graph.search.meaning import QueryVectors
+from graph.search.ranking import Candidate
 from graph.search.scope import Scope
 
 FROM_INDEX = 40
@@ -19,15 +21,15 @@ class Nearest:
     vectors: QueryVectors
     limit: int
 
-    def passage_ids(self) -> list[int]:
+    def candidates(self) -> list[Candidate]:
         """The index is asked in several rounds, since one long document's passages can fill a round."""
         if not self.vectors.embedder.model_id:
             return []
         if self._index_is_quicker():
-            found: dict[int, int] = {}
+            found: dict[int, Candidate] = {}
             for _ in range(ROUNDS):
                 closest = self._approximately(found)
-                found |= dict(reversed(closest))
+                found |= {each.observation_id: each for each in reversed(closest)}
                 if len(closest) < self._wanted:  # the index gave up among rows that are out of scope
                     break
                 if len(found) >= max(self.limit, FROM_INDEX // 2):
@@ -38,7 +40,7 @@ class Nearest:
     def _wanted(self) -> int:
         return max(FROM_INDEX, self.limit)
 
-    def _retired_since(self) -> list[int]:
+    def _retired_since(self) -> list[Candidate]:
         """The index holds only live passages, so a search of the past compares the others one by one."""
         sequence = self.scope.graph.sequence
         return [] if sequence is None else self._exactly(f"p.retired_by_id > {sequence:d}")
@@ -49,36 +51,38 @@ class Nearest:
         size = question.passages
         return not self.scope.is_small(question) and self._wanted * INDEX_ROW_COST * stored / size < size
 
-    def _approximately(self, seen: Iterable[int]) -> list[tuple[int, int]]:
+    def _approximately(self, seen: Iterable[int]) -> list[Candidate]:
         """By the HNSW index. OFFSET 0 fixes the join's order, or a wide filter makes Postgres ignore it."""
-        scope, embedder = self.scope, self.vectors.embedder
-        halfvec = f"halfvec({embedder.model.width:d})"
-        return sql.prepared(
+        halfvec = f"halfvec({self.vectors.embedder.model.width:d})"
+        return self._load(
             f"""
-            SELECT p.observation_id, p.id FROM graph_embedding e, LATERAL (
+            SELECT p.id FROM graph_embedding e, LATERAL (
                 SELECT id, observation_id FROM graph_passage p
-                WHERE p.id = e.passage_id AND {scope.condition} OFFSET 0
+                WHERE p.id = e.passage_id AND {self.scope.condition} OFFSET 0
             ) AS p
             -- Set before the scan begins, and until this statement's transaction ends.
             WHERE (SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true)) IS NOT NULL
-                AND e.model_id = {embedder.model_id:d} AND e.live AND e.space_id = {scope.graph.space.pk:d}
+                AND {self._of_model_and_space} AND e.live
                 AND p.observation_id <> ALL({sql.any_length("%(seen)s::bigint[]")})
             ORDER BY e.vector::{halfvec} <#> %(vector)s::{halfvec} LIMIT {self._wanted}
             """,
-            scope.parameters | {"vector": self.vectors.probe.literal, "seen": sql.array(seen)},
+            seen=sql.array(seen),
         )
 
-    def _exactly(self, among: str = "true") -> list[int]:
-        found = self.scope.rows(
-            f"""
+    def _exactly(self, among: str = "true") -> list[Candidate]:
+        return self._load(f"""
             SELECT id FROM (
                 SELECT DISTINCT ON (p.observation_id) p.id, e.vector <#> %(vector)s::halfvec AS distance
                 FROM graph_embedding e JOIN graph_passage p ON p.id = e.passage_id
-                WHERE e.model_id = %(model)s AND e.space_id = %(space)s AND {self.scope.condition} AND {among}
+                WHERE {self._of_model_and_space} AND {self.scope.condition} AND {among}
                 ORDER BY p.observation_id, distance
             ) AS best ORDER BY distance, id DESC LIMIT {max(FROM_SCAN, self.limit)}
-            """,
-            model=self.vectors.embedder.model_id,
-            vector=self.vectors.probe.literal,
-        )
-        return [pk for (pk,) in found]
+        """)
+
+    @property
+    def _of_model_and_space(self) -> str:
+        model_id, space = self.vectors.embedder.model_id, self.scope.graph.space
+        return f"e.model_id = {model_id:d} AND e.space_id = {space.pk:d}"
+
+    def _load(self, chosen: str, **parameters: object) -> list[Candidate]:
+        return load(self.scope, self.vectors, chosen, parameters | {"vector": self.vectors.probe.parameter})

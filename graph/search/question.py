@@ -107,10 +107,14 @@ class Question:
         return math.log((size + 1) / (count + 0.5)) / math.log((size + 1) / 0.5)
 
 
+def begin_encoding(query: str, embedder: QueryEmbedder | None) -> None:
+    """The model takes longest, so it starts first."""
+    if embedder and embedder.local:  # An endpoint is paid for each text, and a typo may yet change this one.
+        embedder.begin(normalize("NFKC", query))
+
+
 def read_question(graph: Snapshot, query: str, now: datetime, embedder: QueryEmbedder | None) -> Question:
     query, count = normalize("NFKC", query), partial(vocabulary.look_up, graph)
-    if embedder and embedder.local:  # An endpoint is paid for each text, and a typo may yet change this one.
-        embedder.begin(query)
     passages, words, exact = _look_up(query, count)
     if (corrected := _corrected(graph, query, words, embedder)) != query:
         query = corrected

@@ -59,7 +59,7 @@ class Candidate:
     entity_id: int
     subject: str
     text: str
-    terms: list[str]
+    terms: str  # each between two spaces, which is far quicker to load and search than a set
     version_id: int
     source: str
     observed_at: datetime
@@ -68,6 +68,9 @@ class Candidate:
     reads: int
     token_bits: bytes | None
     vector: Floats | None
+
+    def has(self, term: str) -> bool:
+        return f" {term} " in self.terms
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,7 @@ def rank(evidence: Evidence, limit: int, meaning_weight: float | None = None) ->
 def closest(evidence: Evidence, count: int) -> list[Candidate]:
     """The candidates whose own text is nearest to the query, by their tokens, or else by words and vector."""
     question, vectors, candidates = evidence.question, evidence.vectors, evidence.candidates
-    closeness = np.array([question.coverage(each.terms) for each in candidates], float)
+    closeness = np.array([question.coverage(each.terms.split()) for each in candidates], float)
     if vectors and (matches := vectors.token_matches(candidates)):
         by_tokens = vectors.token_weights @ matches.whole
         closeness = np.where([bool(each.token_bits) for each in candidates], by_tokens, closeness)
@@ -183,25 +186,25 @@ def _policy(evidence: Evidence, meaning_weight: float | None) -> Signals:
 
 
 def _exact_match(candidate: Candidate, identifier: str) -> float:
-    if IDENTIFIER_MARK + identifier in candidate.terms:
+    if candidate.has(IDENTIFIER_MARK + identifier):
         return EXACT_MATCH + SAME_SPELLING
     term = loose_term(identifier)
-    return EXACT_MATCH * (term in candidate.terms or mentions(f"{candidate.subject}: {candidate.text}", term))
+    return EXACT_MATCH * (candidate.has(term) or mentions(f"{candidate.subject}: {candidate.text}", term))
 
 
 def measure(evidence: Evidence) -> Signals:
     """For each signal, a value for each candidate. A signal that is left out is 0."""
     surroundings = _Surroundings(evidence)
     question, candidates = evidence.question, evidence.candidates
-    terms = [set(candidate.terms) for candidate in candidates]
-    has_term = np.array([term in each for term in question.terms for each in terms], np.float32)
+    terms, asked = [candidate.terms for candidate in candidates], [f" {term} " for term in question.terms]
+    has_term = np.array([term in each for term in asked for each in terms], np.float32)
     weights = np.array(list(question.term_weights.values()), np.float32)
     signals = surroundings.spread("words", has_term.reshape(len(weights), len(terms)), weights)
     if codes := dict.fromkeys(question.codes):
         forms = [(IDENTIFIER_MARK + code, loose_term(code)) for code in codes]
-        has_code = [[spelt in each or loose in each for spelt, loose in forms] for each in terms]
+        has_code = [[each.has(spelt) or each.has(loose) for spelt, loose in forms] for each in candidates]
         signals["identifier"] = np.mean(has_code, axis=1)
-    sizes = np.array([len(each) - " ".join(["", *each]).count(f" {LOOSE_MARK}") for each in terms])
+    sizes = np.array([each.count(" ") - 1 - each.count(f" {LOOSE_MARK}") for each in terms])
     signals["detail"] = np.log((sizes + 4) / (TYPICAL_TERMS + 4)).clip(max=1)
     signals["is a question"] = np.array([float(each.text.rstrip().endswith("?")) for each in candidates])
     signals |= _graph(question, candidates) | _time(question, candidates)

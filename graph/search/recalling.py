@@ -23,6 +23,7 @@ from graph.search import cited_code, tellings, usage
 from graph.search.episodes import hits as episode_hits
 from graph.search.finding import Finder
 from graph.search.fitting import within_budget
+from graph.search.question import begin_encoding
 from graph.search.results import USUAL_HITS, WEAK_SCORE, Hit, Recalled, within_limit
 from graph.search.scope import Scope
 
@@ -92,13 +93,14 @@ def recall(
     graphs = [Snapshot.of(replace(actor, space=space), as_of, repos) for space in opened]
     reads_private = not spaces or any(space.private_to_id == actor.user.pk for space in opened)
     wants_own = (EPISODE in kinds if kinds else episodes and reads_private) and not (condition or as_of)
-    own = episode_hits.scope_of(actor, repos, filters) if wants_own else None
     most = limit or USUAL_HITS
 
     def scope_of(graph: Snapshot, *also: Q) -> Scope:
         return Scope.of(graph, searched, Q(*also) & condition & filters.condition(graph))
 
     def search(finder: Finder) -> Recalled:
+        begin_encoding(query, finder.embedder)
+        own = episode_hits.scope_of(actor, repos, filters) if wants_own else None
         hits = within_limit(finder.current(scopes, most), limit)
         # Few searches meet an expired memory, so only those pay for the filter.
         if not show_expired and any(has_expired(hit.observation, as_of) for hit in hits):
@@ -106,8 +108,10 @@ def recall(
         if own:
             turns = episode_hits.find(actor, own, query, most, finder.embedder, by_words=finder.by_words)
             hits = within_limit(episode_hits.merged(hits, turns, most, max_tokens), limit)
-        notice = _backlog_notice({*opened, own.space} if own else opened) if finder.embedder else ""
+        notice = _backlog_notice(finder.embedder, {*opened, own.space} if own else opened)
         found = within_budget(hits, graphs, max_tokens, notice)
+        if not own and all(scope.is_empty for scope in scopes):
+            found = replace(found, hint=_hint(filters, graphs))
         if not (look_elsewhere and found.weak):
             return found
         wider = [scope_of(replace(graph, labels=None)) for graph in graphs if _hides_facts(graph)]
@@ -115,8 +119,6 @@ def recall(
 
     scopes = list(map(scope_of, graphs))
     recalled = _falling_back_on_words(search, query, MEANING_WEIGHTS.get(mode, meaning_weight))
-    if not own and all(scope.is_empty for scope in scopes):
-        recalled = replace(recalled, hint=_hint(filters, graphs))
     if as_of is None:
         cited_code.mark(actor, (hit.observation for hit in recalled.hits))
     if count_reads and as_of is None:
@@ -154,7 +156,9 @@ def _other_repos(found: Sequence[Hit], graphs: list[Snapshot]) -> list[str]:
     return list(dict.fromkeys(each.repo for each in good if each.repo not in seen[each.space_id]))
 
 
-def _backlog_notice(spaces: Iterable[Space]) -> str:
+def _backlog_notice(embedder: QueryEmbedder | None, spaces: Iterable[Space]) -> str:
+    if not (embedder and embedder.has_backlog):
+        return ""
     [(waiting,)] = sql.prepared(COUNT_WAITING, [sql.array(space.pk for space in spaces)])
     if waiting < MANY_WAITING:
         return ""

@@ -1,14 +1,14 @@
 """Gathers the passages that are worth ranking."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 
-from graph.embeddings.embedder import stored_vector
 from graph.embeddings.query import QueryEmbedder
 from graph.index.terms import with_subject
 from graph.lib.beside import Beside
 from graph.models.observations import SOURCE_PREFIX
 from graph.queries import sql
+from graph.search.candidates import load
 from graph.search.meaning import QueryVectors
 from graph.search.mentioned import Mentioned
 from graph.search.nearest import Nearest
@@ -20,6 +20,7 @@ BY_WORDS = 40  # candidates
 SEEDS = 20  # candidates whose surrounding notes are loaded too
 REACH = 2  # how many notes before and after a seed surround it
 EMBEDDED_AT_ONCE, EMBEDDED_AT_ONCE_CHARACTERS = 16, 2400  # of the candidates that have no vector yet
+GIVEN = f"SELECT unnest({sql.any_length('%(given)s::bigint[]')})"
 
 
 def gather(
@@ -27,46 +28,23 @@ def gather(
 ) -> Evidence:
     """The candidates for a question, and the notes stored around the closest of them in the same source."""
     vectors = QueryVectors(question, embedder) if embedder else None
-    nearest = Beside(Nearest(scope, vectors, limit).passage_ids) if vectors else None
-    mentioned = Mentioned(scope, question, vectors, max(BY_WORDS, limit), by_words).passage_ids()
-    found = _load(scope, mentioned, embedder)
-    if nearest:
-        found |= _load(scope, [pk for pk in nearest.result() if pk not in found], embedder)
-    if embedder:
-        _embed_missing(found.values(), embedder)
+    nearest = Beside(Nearest(scope, vectors, limit).candidates) if vectors else None
+    found = _by_id(Mentioned(scope, question, vectors, max(BY_WORDS, limit), by_words).candidates())
+    if vectors and nearest:
+        _embed_missing(found.values(), vectors.embedder)
+        vectors.compare(found.values())  # while the others are on their way
+        found |= _by_id(each for each in nearest.result() if each.passage_id not in found)
     evidence = Evidence(question, vectors, list(found.values()))
     if not any(candidate.source for candidate in found.values()):
         return evidence
     previous, around = _surroundings(scope, [each for each in closest(evidence, SEEDS) if each.source])
-    found |= _load(scope, [pk for pk in around if pk not in found], embedder)
+    if new := [pk for pk in around if pk not in found]:
+        found |= _by_id(load(scope, vectors, GIVEN, {"given": sql.array(new)}))
     return Evidence(question, vectors, list(found.values()), previous)
 
 
-def _load(scope: Scope, passage_ids: Collection[int], embedder: QueryEmbedder | None) -> dict[int, Candidate]:
-    """The passages as candidates, in the order given. The caller ensures that they are in scope."""
-    if not passage_ids:
-        return {}
-    found = sql.prepared(
-        f"""
-        SELECT p.id, p.observation_id, p.entity_id, p.subject, p.text, p.terms,
-            o.id, o.source, o.observed_at, o.verified_at IS NOT NULL, o.disputed,
-            coalesce((SELECT count FROM graph_readcount WHERE observation_id = p.observation_id), 0),
-            e.token_bits, halfvec_send(e.vector)
-        FROM graph_passage p
-        -- A LIMIT keeps the planner from scanning a whole table for these few rows.
-        CROSS JOIN LATERAL (
-            SELECT * FROM graph_observationversion o
-            WHERE identity_id = p.observation_id AND {sql.holding("o", scope.graph.sequence)} LIMIT 1
-        ) AS o
-        LEFT JOIN LATERAL (
-            SELECT * FROM graph_embedding WHERE passage_id = p.id AND model_id = %(model)s::bigint LIMIT 1
-        ) AS e ON true
-        WHERE p.id = ANY(%(passages)s::bigint[])
-        """,
-        {"passages": sql.array(passage_ids), "model": embedder and embedder.model_id},
-    )
-    by_id = {row[0]: Candidate(*row[:-1], vector=row[-1] and stored_vector(row[-1])) for row in found}  # type: ignore[misc]
-    return {pk: by_id[pk] for pk in passage_ids if pk in by_id}
+def _by_id(candidates: Iterable[Candidate]) -> dict[int, Candidate]:
+    return {each.passage_id: each for each in candidates}
 
 
 def _embed_missing(candidates: Iterable[Candidate], embedder: QueryEmbedder) -> None:

@@ -213,7 +213,7 @@ def _load(
             "starts": [period.start for period in question.periods],
             "ends": [period.end for period in question.periods],
             "model": embedder and embedder.model_id,
-            "vector": embedder and embedder.encode(question.text).literal,
+            "vector": embedder and embedder.encode(question.text).parameter,
         },
     )
     turns: dict[int, Turn] = {}
