@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -102,7 +103,18 @@ class Caller:
     last_backend: Backend = "postgres"
     # Held during a write, so that calls sent without waiting for replies take effect in order.
     turn: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
+    running_write: Future[None] | None = None  # also one that stdio began without taking the turn
+    greeted_as: str | None = None  # the client's name, after a handshake
     subscription: anyio.CancelScope | None = None
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        ended = self.running_write = Future()
+        try:
+            yield
+        finally:
+            self.running_write = None
+            ended.set_result(None)
 
 
 def wait_for_database() -> None:

@@ -1,68 +1,44 @@
-"""A tool call over HTTP, from a client of the protocol's handshake revisions, as one plain exchange.
+"""A tool call from a client of the protocol's handshake revisions, as one plain exchange.
 
-For each such request the SDK would set up a whole session, with its tasks and streams. That takes longer than
-checking the token does. Every other request, and any that is malformed, is still the SDK's to answer.
+The SDK's way leads through its streams and tasks, validates the request twice and copies the result three
+times. That takes longer than many a tool does. Any other request, or a malformed one, is the SDK's to answer.
 """
 
-from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-import anyio
 import mcp_types as types
-from mcp.server import Server
-from mcp.server.connection import Connection
-from mcp.server.runner import modern_error_data, serve_one
-from mcp.server.streamable_http import check_accept_headers
-from mcp.shared.exceptions import NoBackChannelError
-from mcp.shared.message import ServerMessageMetadata
-from mcp.shared.transport_context import TransportContext
-from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
-from starlette.requests import Request
-from starlette.responses import Response
+import pydantic_core
+from pydantic import BaseModel, ValidationError
 
-from mcp_server.transports import messages
-
-JSON = "application/json"
-TRANSPORT = TransportContext(kind="streamable-http", can_send_request=False)
+PLAIN_PARAMS = {"name", "arguments", "_meta"}
 
 
-async def answer_tool_call(server: Server[Any], request: Request) -> Response | None:
-    """None if the request is no such call."""
-    version = request.headers.get("mcp-protocol-version")
-    accepts_json, _ = check_accept_headers(request)
-    is_json = request.headers.get("content-type", "").partition(";")[0] == JSON
-    if not (request.method == "POST" and version in HANDSHAKE_PROTOCOL_VERSIONS and accepts_json and is_json):
-        return None
-    call = messages.parse(await request.body())
-    if not (isinstance(call, types.JSONRPCRequest) and call.method == "tools/call"):
-        return None
-    exchange = _Exchange(call.id, ServerMessageMetadata(request_context=request))
-    connection = Connection.from_envelope(version, None, None)
-    reply: types.JSONRPCMessage
-    try:
-        result = await serve_one(
-            server, exchange, call.method, call.params, connection=connection, lifespan_state=None
-        )
-        reply = types.JSONRPCResponse(jsonrpc="2.0", id=call.id, result=result)
-    except Exception as error:  # noqa: BLE001  (the SDK logs the unexpected ones)
-        reply = types.JSONRPCError(jsonrpc="2.0", id=call.id, error=modern_error_data(error))
-    return Response(messages.encode(reply), media_type=JSON)
+class PlainCall(NamedTuple):
+    id: types.RequestId
+    params: types.CallToolRequestParams
+
+    def reply(self, result: types.CallToolResult) -> bytes:
+        return _encode(id=self.id, result=_members(result))
 
 
-@dataclass
-class _Exchange:
-    """The SDK's `DispatchContext`. A reply in plain JSON has no room for notices, so they are dropped."""
+def plain_call(message: types.JSONRPCMessage) -> PlainCall | None:
+    match message:
+        case types.JSONRPCRequest(method="tools/call", params=dict(given)) if given.keys() <= PLAIN_PARAMS:
+            with suppress(ValidationError):
+                params = types.CallToolRequestParams.model_validate(given, by_name=False)
+                if types.PROTOCOL_VERSION_META_KEY not in (params.meta or ()):
+                    return PlainCall(message.id, params)
+    return None
 
-    request_id: types.RequestId
-    message_metadata: ServerMessageMetadata
-    transport: TransportContext = TRANSPORT
-    can_send_request: bool = False
-    cancel_requested: anyio.Event = field(default_factory=anyio.Event)
 
-    async def send_raw_request(self, method: str, *_: Any, **__: Any) -> NoReturn:
-        raise NoBackChannelError(method)
+def notice(notification: types.LoggingMessageNotification) -> bytes:
+    return _encode(**_members(notification))
 
-    async def notify(self, *_: Any, **__: Any) -> None:
-        pass
 
-    progress = notify
+def _members(model: BaseModel) -> dict[str, Any]:
+    return model.model_dump(by_alias=True, exclude_none=True, exclude={"result_type"})  # of later revisions
+
+
+def _encode(**members: object) -> bytes:
+    return pydantic_core.to_json({"jsonrpc": "2.0", **members})

@@ -8,8 +8,9 @@ from typing import cast
 
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
+from mcp.server.streamable_http import check_accept_headers
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Router
@@ -21,13 +22,15 @@ from graph.access import Actor, check_slug
 from graph.errors import GraphError, translating_errors
 from graph.limits import CALL_BYTES
 from mcp_server.profiles import find_profile
+from mcp_server.protocol.calls import ToolCall
 from mcp_server.protocol.server import build_server
-from mcp_server.tools.context import Caller, LocalOwner, wait_for_database
+from mcp_server.tools.context import Caller, Context, LocalOwner, wait_for_database
 from mcp_server.tools.threads import in_thread
 from mcp_server.transports import authentication, messages
-from mcp_server.transports.exchange import answer_tool_call
-from mcp_server.transports.metrics import time_tools
+from mcp_server.transports.exchange import plain_call
+from mcp_server.transports.metrics import time_tool, time_tools
 
+JSON = "application/json"
 PATHS = ("/mcp", "/mcp/")
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 
@@ -51,7 +54,7 @@ class Endpoint:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self._server = server = build_server(lambda request: cast("Request", request.request).state.caller)
+        server = build_server(lambda request: cast("Request", request.request).state.caller)
         server.middleware.append(time_tools)
         manager = partial(
             StreamableHTTPSessionManager, server, stateless=True, max_request_body_size=CALL_BYTES
@@ -73,7 +76,7 @@ class Endpoint:
 
     async def _answer(self, request: Request) -> Response | None:
         """None leaves the request to the SDK."""
-        return _check_body(await request.body()) or await answer_tool_call(self._server, request)
+        return _check_body(await request.body()) or await _answer_tool_call(request)
 
     def _manager_for(self, request: Request) -> StreamableHTTPSessionManager:
         modern = request.headers.get("mcp-protocol-version") in MODERN_PROTOCOL_VERSIONS
@@ -103,8 +106,25 @@ class Endpoint:
 
 def _check_body(body: bytes) -> Response | None:
     if refusal := messages.refuse_too_many_values(body):
-        return Response(messages.encode(refusal), HTTPStatus.BAD_REQUEST, media_type="application/json")
+        return Response(messages.encode(refusal), HTTPStatus.BAD_REQUEST, media_type=JSON)
     return None
+
+
+async def _answer_tool_call(request: Request) -> Response | None:
+    """A reply in plain JSON has no room for notices."""
+    version = request.headers.get("mcp-protocol-version")
+    accepts_json, _ = check_accept_headers(request)
+    is_json = request.headers.get("content-type", "").partition(";")[0] == JSON
+    if not (request.method == "POST" and version in HANDSHAKE_PROTOCOL_VERSIONS and accepts_json and is_json):
+        return None
+    if not (asked := plain_call(messages.parse(await request.body()))):
+        return None
+    context = Context(request.state.caller, client="")
+    call = ToolCall(context, asked.params)
+    result = await call.run_in_turn()
+    call.log(result, least=None)
+    time_tool(call.name, context.started, failed=result.is_error)
+    return Response(asked.reply(result), media_type=JSON)
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

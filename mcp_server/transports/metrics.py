@@ -21,6 +21,9 @@ async def time_tools(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -
     result = await call_next(ctx)
     if ctx.method == "tools/call" and ctx.params and isinstance(result, dict):
         tool = ctx.params["name"] if ctx.params["name"] in TOOLS else "unknown"
-        outcome = "error" if result.get("isError") else "ok"
-        TOOL_SECONDS.labels(tool, outcome).observe(time.perf_counter() - started)
+        time_tool(tool, started, failed=bool(result.get("isError")))
     return result
+
+
+def time_tool(tool: str, started: float, *, failed: bool) -> None:
+    TOOL_SECONDS.labels(tool, "error" if failed else "ok").observe(time.perf_counter() - started)

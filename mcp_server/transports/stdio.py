@@ -10,18 +10,24 @@ import gc
 import math
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any, BinaryIO
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import BinaryIO
 
 import anyio
 import mcp_types as types
 from anyio.abc import ObjectSendStream
-from mcp.server import Server
+from mcp.server.runner import modern_error_data
 from mcp.shared.message import SessionMessage
 
 from graph.lib import gc_pressure
 from graph.limits import CALL_BYTES
+from mcp_server.protocol.calls import ToolCall
+from mcp_server.protocol.server import build_server
+from mcp_server.tools.context import Caller, Context
+from mcp_server.transports.exchange import PlainCall, notice, plain_call
 from mcp_server.transports.messages import EDGE_BYTES, Refusal, encode, parse, refuse
 
 TOO_LARGE = f"The request is larger than the limit of {CALL_BYTES // 2**20} MiB. Send it in parts."
@@ -35,18 +41,16 @@ def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
     return source, sink
 
 
-async def serve_stdio(server: Server[Any], source: BinaryIO, sink: BinaryIO) -> None:
+async def serve_stdio(caller: Caller, source: BinaryIO, sink: BinaryIO) -> None:
     """Serve one client until its input has ended and each of its calls is answered."""
-    wire = Wire(sink)
-    loop = asyncio.get_running_loop()
+    server, wire = build_server(lambda _request: caller), Wire(caller, sink)
 
     def read() -> None:
         try:
             for message in read_messages(source):
-                loop.call_soon_threadsafe(wire.receive, message)
+                wire.receive(message)
         finally:
-            with suppress(RuntimeError):  # The loop is gone if the server stopped first.
-                loop.call_soon_threadsafe(wire.end_input)
+            wire.end_input()
 
     threading.Thread(target=read, name="mcp-stdin", daemon=True).start()
     await server.run(wire.incoming, wire, server.create_initialization_options())
@@ -72,18 +76,28 @@ def _skip_to_end(source: BinaryIO, start: bytes) -> bytes:
 
 
 class Wire(ObjectSendStream[SessionMessage]):
-    """The server's two streams. It reads `incoming`, which stays open while a call awaits its answer."""
+    """The server's two streams. It reads `incoming`, which stays open while a call awaits its answer.
 
-    def __init__(self, sink: BinaryIO) -> None:
-        self._sink = sink
+    Most tool calls come alone. Those go from the reading thread to one that answers them, past the server.
+    """
+
+    def __init__(self, caller: Caller, sink: BinaryIO) -> None:
+        self._caller, self._sink = caller, sink
+        self._loop = asyncio.get_running_loop()
         self._inbox, self.incoming = anyio.create_memory_object_stream[SessionMessage | Exception](math.inf)
+        self._lone_calls = ThreadPoolExecutor(1, thread_name_prefix="mcp-call")
+        self._lone_call_runs = False
+        self._sending = threading.Lock()
         self._unanswered: set[str] = set()
         self._input_ended = False
 
     def receive(self, message: types.JSONRPCMessage) -> None:
+        """On the reading thread."""
+        # A cancelled call awaits no answer, but may still run.
+        is_alone = not (self._unanswered or self._lone_call_runs or self._caller.running_write)
         match message:
             case Refusal():
-                self._write(message)
+                self._write(encode(message))
                 return
             case types.JSONRPCRequest() if message.method != "subscriptions/listen":
                 self._unanswered.add(str(message.id))
@@ -91,29 +105,59 @@ class Wire(ObjectSendStream[SessionMessage]):
                 method="notifications/cancelled", params={"requestId": request_id}
             ):
                 self._unanswered.discard(str(request_id))
-        with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
-            self._inbox.send_nowait(SessionMessage(message))
+        if is_alone and (client := self._caller.greeted_as) is not None and (asked := plain_call(message)):
+            self._begin_alone(asked, ToolCall(Context(self._caller, client), asked.params))
+        else:
+            self._on_loop(partial(self._hand_to_server, message))
 
     def end_input(self) -> None:
         self._input_ended = True
         self._close_when_done()
 
     async def send(self, item: SessionMessage) -> None:
-        self._write(item.message)
         if isinstance(item.message, types.JSONRPCResponse | types.JSONRPCError):
             self._unanswered.discard(str(item.message.id))
-            self._close_when_done()
+        self._write(encode(item.message))
 
     async def aclose(self) -> None:
         self._inbox.close()
 
-    def _write(self, message: types.JSONRPCMessage) -> None:
+    def _hand_to_server(self, message: types.JSONRPCMessage) -> None:
+        with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
+            self._inbox.send_nowait(SessionMessage(message))
+
+    def _begin_alone(self, asked: PlainCall, call: ToolCall) -> None:
+        self._lone_call_runs, turn = True, ExitStack()
+        if call.writes:
+            turn.enter_context(self._caller.writing())
+        self._lone_calls.submit(self._answer_alone, asked, call, turn)
+
+    def _answer_alone(self, asked: PlainCall, call: ToolCall, turn: ExitStack) -> None:
         try:
-            self._sink.write(encode(message) + b"\n")
-            self._sink.flush()
+            with turn:
+                result = call.run()
+            logged = call.log(result, self._caller.log_level)
+            lines = [*([notice(logged)] if logged else []), asked.reply(result)]
+        except Exception as error:  # noqa: BLE001  (the SDK logs it, and the client must get an answer)
+            lines = [encode(types.JSONRPCError(jsonrpc="2.0", id=asked.id, error=modern_error_data(error)))]
+        self._lone_call_runs = False
+        with suppress(KeyError):  # It was cancelled.
+            self._unanswered.remove(str(asked.id))
+            self._write(*lines)
+
+    def _write(self, *lines: bytes) -> None:
+        try:
+            with self._sending:
+                self._sink.writelines(line + b"\n" for line in lines)
+                self._sink.flush()
         except BrokenPipeError:
-            self._inbox.close()
+            self._on_loop(self._inbox.close)
+        self._close_when_done()
 
     def _close_when_done(self) -> None:
         if self._input_ended and not self._unanswered:
-            self._inbox.close()
+            self._on_loop(self._inbox.close)
+
+    def _on_loop(self, step: Callable[[], None]) -> None:
+        with suppress(RuntimeError):  # The loop is gone if the server stopped first.
+            self._loop.call_soon_threadsafe(step)

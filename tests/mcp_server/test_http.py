@@ -9,7 +9,6 @@ from mcp_types import LoggingMessageNotification
 from graph.access import local_actor
 from graph.models import Change, Token
 from mcp_server.protocol.resources import GRAPH_URI
-from mcp_server.transports import exchange
 from tests.fixtures import bearer, create, facts
 from tests.processes import eventually, free_port
 
@@ -84,7 +83,7 @@ def test_a_plain_exchange_answers_as_the_sdks_session_does(live_url, headers, mo
         return response.status_code, response.headers["content-type"], response.json()
 
     ours = answer()
-    monkeypatch.setattr(exchange, "HANDSHAKE_PROTOCOL_VERSIONS", ())
+    monkeypatch.setattr("mcp_server.transports.http.plain_call", lambda _message: None)
     assert ours == answer()
 
 

@@ -5,9 +5,12 @@ import socket
 import subprocess
 
 import pytest
-from mcp_types import LoggingMessageNotification, ResourceUpdatedNotification
+from django.db import transaction
+from mcp_types import PROTOCOL_VERSION_META_KEY, LoggingMessageNotification, ResourceUpdatedNotification
 
 from graph.limits import CALL_BYTES
+from graph.models import Change
+from graph.writes.draft import lock_space
 from mcp_server.protocol.resources import GRAPH_URI
 from memory_project import __version__
 from tests.fixtures import create, facts
@@ -39,6 +42,26 @@ def converse(installation, lines, *flags, **variables):
     replies = [message for message in messages if "id" in message]
     unaddressed = [reply for reply in replies if reply["id"] is None]
     return {reply["id"]: reply for reply in replies}, unaddressed, done.stderr.decode()
+
+
+@pytest.fixture
+def greeted(commonplace):
+    """Returns `send(*lines)` and `receive()`, for a process that has answered the handshake."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*COMMONPLACE, "runmcp"], env=commonplace.env, **pipes) as process:
+
+        def send(*lines):
+            process.stdin.write(b"\n".join([*lines, b""]))
+            process.stdin.flush()
+
+        def receive():
+            while "id" not in (message := json.loads(process.stdout.readline())):
+                pass
+            return message
+
+        send(request(0, "initialize", **HELLO))
+        receive()
+        yield send, receive
 
 
 def test_every_request_is_answered_however_broken(commonplace):
@@ -85,6 +108,45 @@ def test_calls_sent_without_waiting_take_effect_in_order(commonplace, owner, tmp
     assert log.read_text().count("add_observations: change") == 20
     assert "secret" not in log.read_text()
     assert stderr == ""
+
+
+def test_a_lone_call_is_answered_as_one_among_many_is(commonplace, owner, greeted):
+    create(owner, "ledger", "written in Go")
+    lines = [
+        call(1, "read_graph"),
+        call("é", "open_nodes", names=3),
+        request(3, "tools/call", name="no_such_tool", _meta={"progressToken": 1}),
+        request(4, "tools/call", name="read_graph", _meta={"progressToken": []}),
+        request(5, "tools/call", name="read_graph", arguments=[]),
+        request(6, "tools/call", name="read_graph", _meta={PROTOCOL_VERSION_META_KEY: "2026-07-28"}),
+    ]
+    among_many, _, _ = converse(commonplace, lines)
+    send, receive = greeted
+    for line in lines:
+        send(line)
+        assert receive() == among_many[json.loads(line)["id"]]
+
+
+@pytest.mark.parametrize("is_cancelled", [False, True])
+def test_a_lone_write_that_waits_holds_up_later_calls_but_no_ping(owner, greeted, is_cancelled):
+    def add(number, text):
+        return call(number, "add_observations", observations=[{"entityName": "ledger", "contents": [text]}])
+
+    create(owner, "ledger")
+    send, receive = greeted
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}
+    with transaction.atomic():
+        lock_space(owner.space)
+        send(add(1, "first"), *[json.dumps(cancel).encode()] * is_cancelled)
+        send(call(2, "read_graph"), request(3, "ping"))
+        assert receive()["id"] == 3
+    replies = {reply["id"]: reply for reply in (receive() for _ in range(2 - is_cancelled))}
+    assert replies[2]["result"]["structuredContent"]["entities"][0]["observations"] == ["first"]
+    send(add(4, "second"))
+    assert receive()["id"] == 4
+    assert set(Change.objects.filter(operation="add_observations").values_list("client", flat=True)) == {
+        "raw"
+    }
 
 
 def test_the_handshake_and_the_tool_list_wait_for_no_database_and_the_log_stays_off_stdout(new_installation):

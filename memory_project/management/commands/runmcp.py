@@ -18,7 +18,6 @@ from graph.lib.checkout import Checkout
 from graph.lib.git import chosen_folder, chosen_repo
 from graph.models import DEFAULT_SPACE
 from mcp_server.profiles import PROFILES
-from mcp_server.protocol.server import build_server
 from mcp_server.tools.context import Caller, LocalOwner
 from mcp_server.tools.old_memory import OldMemory
 from mcp_server.transports import stdio
@@ -68,7 +67,7 @@ class Command(BaseCommand):
         source, sink = stdio.claim_standard_streams()
         caller = Caller(owner, PROFILES[profile])
         _start_background(owner)
-        anyio.run(stdio.serve_stdio, build_server(lambda _request: caller), source, sink)
+        anyio.run(stdio.serve_stdio, caller, source, sink)
 
     def _serve_http(self, owner: LocalOwner, profile: str, bind: str, port: int) -> None:
         # Imported here, since stdio runs without the web's apps.
