@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from graph.embeddings.query import QueryEmbedder
+from graph.models import Space
 from graph.queries import sql
 from graph.search.candidates import load
 from graph.search.meaning import QueryVectors
@@ -52,37 +54,42 @@ class Nearest:
         return not self.scope.is_small(question) and self._wanted * INDEX_ROW_COST * stored / size < size
 
     def _approximately(self, seen: Iterable[int]) -> list[Candidate]:
-        """By the HNSW index. OFFSET 0 fixes the join's order, or a wide filter makes Postgres ignore it."""
-        halfvec = f"halfvec({self.vectors.embedder.model.width:d})"
-        return self._load(
-            f"""
-            SELECT p.id FROM graph_embedding e, LATERAL (
-                SELECT id, observation_id FROM graph_passage p
-                WHERE p.id = e.passage_id AND {self.scope.condition} OFFSET 0
-            ) AS p
-            -- Set before the scan begins, and until this statement's transaction ends.
-            WHERE (SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true)) IS NOT NULL
-                AND {self._of_model_and_space} AND e.live
-                AND p.observation_id <> ALL({sql.any_length("%(seen)s::bigint[]")})
-            ORDER BY e.vector::{halfvec} <#> %(vector)s::{halfvec} LIMIT {self._wanted}
-            """,
-            seen=sql.array(seen),
-        )
+        unseen = f"p.observation_id <> ALL({sql.any_length('%(seen)s::bigint[]')})"
+        condition, space = f"{self.scope.condition} AND {unseen}", self.scope.graph.space
+        closest = by_index(self.vectors.embedder, space, condition, self._wanted)
+        return self._load(f"SELECT id FROM ({closest}) AS p", seen=sql.array(seen))
 
     def _exactly(self, among: str = "true") -> list[Candidate]:
+        stored = _of_model_and_space(self.vectors.embedder, self.scope.graph.space)
         return self._load(f"""
             SELECT id FROM (
-                SELECT DISTINCT ON (p.observation_id) p.id, e.vector <#> %(vector)s::halfvec AS distance
-                FROM graph_embedding e JOIN graph_passage p ON p.id = e.passage_id
-                WHERE {self._of_model_and_space} AND {self.scope.condition} AND {among}
+                SELECT DISTINCT ON (p.observation_id) p.id, v.vector <#> %(vector)s::halfvec AS distance
+                FROM graph_embedding v JOIN graph_passage p ON p.id = v.passage_id
+                WHERE {stored} AND {self.scope.condition} AND {among}
                 ORDER BY p.observation_id, distance
             ) AS best ORDER BY distance, id DESC LIMIT {max(FROM_SCAN, self.limit)}
         """)
 
-    @property
-    def _of_model_and_space(self) -> str:
-        model_id, space = self.vectors.embedder.model_id, self.scope.graph.space
-        return f"e.model_id = {model_id:d} AND e.space_id = {space.pk:d}"
-
     def _load(self, chosen: str, **parameters: object) -> list[Candidate]:
         return load(self.scope, self.vectors, chosen, parameters | {"vector": self.vectors.probe.parameter})
+
+
+def by_index(embedder: QueryEmbedder, space: Space, condition: str, limit: int) -> str:
+    """SQL for the passages `p` that meet the condition and are closest to `%(vector)s`, by the HNSW index.
+
+    Only a cast vector has that index. OFFSET 0 fixes the join's order, or a wide filter would bypass it.
+    """
+    halfvec = f"halfvec({embedder.model.width:d})"
+    return f"""
+        SELECT p.id, p.observation_id FROM graph_embedding v, LATERAL (
+            SELECT id, observation_id FROM graph_passage p WHERE p.id = v.passage_id AND {condition} OFFSET 0
+        ) AS p
+        -- Set before the scan begins, and until this statement's transaction ends.
+        WHERE (SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true)) IS NOT NULL
+            AND {_of_model_and_space(embedder, space)} AND v.live
+        ORDER BY v.vector::{halfvec} <#> %(vector)s::{halfvec} LIMIT {limit:d}
+    """
+
+
+def _of_model_and_space(embedder: QueryEmbedder, space: Space) -> str:
+    return f"v.model_id = {embedder.model_id:d} AND v.space_id = {space.pk:d}"

@@ -19,6 +19,7 @@ from graph.models.episodes import DEMO_MARK, demo_conversation, retention_start
 from graph.queries import sql
 from graph.queries.snapshot import Snapshot
 from graph.search.episodes.ranking import Passage, Turn
+from graph.search.nearest import by_index
 from graph.search.question import Question, plain_question
 
 POSTINGS = 400  # passages read for a term. One that has more is too common to find anything by.
@@ -227,7 +228,7 @@ def _load(
 
 
 def _nearest(scope: Scope, embedder: QueryEmbedder, side: str, wanted: int) -> str:
-    """SQL for the episodes of that side's closest passages. Only a cast vector has the HNSW index."""
+    """SQL for the episodes of that side's closest passages."""
     share = PASSAGES_EACH * scope.size / max(embedder.stored_vectors, 1)
     if scope.size <= FEW_EPISODES or share < INDEXED_SHARE:
         return f"""
@@ -241,14 +242,5 @@ def _nearest(scope: Scope, embedder: QueryEmbedder, side: str, wanted: int) -> s
                 WHERE passage_id = p.id AND model_id = %(model)s
             ) LIMIT {wanted}
         """
-    halfvec = f"halfvec({embedder.model.width:d})"
-    return f"""
-        SELECT p.observation_id FROM graph_embedding v, LATERAL (
-            SELECT observation_id FROM graph_passage p
-            WHERE p.id = v.passage_id AND p.kind = '{side}' AND {scope.passages}
-                AND {scope.is_wanted} OFFSET 0
-        ) AS p
-        WHERE (SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true)) IS NOT NULL
-            AND v.model_id = {embedder.model_id:d} AND v.live AND v.space_id = {scope.space.pk:d}
-        ORDER BY v.vector::{halfvec} <#> %(vector)s::{halfvec} LIMIT {wanted}
-    """
+    condition = f"p.kind = '{side}' AND {scope.passages} AND {scope.is_wanted}"
+    return f"SELECT observation_id FROM ({by_index(embedder, scope.space, condition, wanted)}) AS p"
