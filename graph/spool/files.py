@@ -49,9 +49,12 @@ def database_key() -> str:
     return _key_of(settings.MEMORY_DATABASE_URL) if settings.MEMORY_DATABASE_URL else "embedded"
 
 
-def folder() -> Path:
+def folder(inner: str = "") -> Path:
     """The spool's folder. Each database has its own, since several may be used from one data folder."""
-    return Path(settings.MEMORY_HOME, "spool", database_key())
+    return _path(settings.MEMORY_HOME, "spool", database_key(), inner)
+
+
+_path = cache(Path)  # Every tool call asks twice, and making one takes longer than listing the folder.
 
 
 def queue(call: Call[Any], *, space: str, client: str, run: str, reason: str, repo: str = "") -> None:

@@ -46,7 +46,7 @@ class Notice(BaseModel, defer_build=True):
 def leave(entry: files.QueuedWrite, changes: list[UUID], ids: Mapping[str, str]) -> None:
     fields = entry.model_dump(include=set(Notice.model_fields))
     notice = Notice(**fields, changes=changes, real_ids=dict(ids))
-    files.write_whole(files.folder() / "notices" / entry.uid.hex, notice.model_dump_json())
+    files.write_whole(files.folder("notices") / entry.uid.hex, notice.model_dump_json())
 
 
 def take(space: str, client: str, run: str, started_at: datetime) -> list[str]:
@@ -74,17 +74,17 @@ def real_ids(call: Call[Any], result: object) -> dict[str, str]:
 
 def keep_real_ids(ids: Mapping[str, str]) -> None:
     for promised, real in ids.items():
-        files.write_whole(files.folder() / "ids" / promised, real)
+        files.write_whole(files.folder("ids") / promised, real)
 
 
 def stored_real_id(uid: str) -> str:
-    path = files.folder() / "ids" / uid
+    path = files.folder("ids") / uid
     return path.read_text() if uid.isalnum() and uid.isascii() and path.is_file() else uid
 
 
 def with_real_ids(call: Call[R]) -> Call[R]:
     """The call of a writer who may still hold promised ids."""
-    if not (files.folder() / "ids").exists():
+    if not files.folder("ids").exists():
         return call
     return call.operation.load(translate_ids(call.stored_arguments, stored_real_id), call.uid)
 
@@ -122,5 +122,5 @@ def _worded(notice: Notice) -> list[str]:
 def _listed(name: str) -> list[Path]:
     """Every tool call asks, and nearly always the folder does not exist."""
     with suppress(FileNotFoundError):
-        return sorted((files.folder() / name).iterdir())
+        return sorted(files.folder(name).iterdir())
     return []

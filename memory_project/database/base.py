@@ -90,7 +90,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return wrap(self.connection.statements).execute(sql, parameters)
 
     def close_if_health_check_failed(self) -> None:
-        if self.connection is not None and not self.in_atomic_block and was_dropped(self.connection):
+        if self.connection is None or self.in_atomic_block or self.connection.has_just_answered:
+            return
+        if was_dropped(self.connection):
             self.close()
 
     def _close(self) -> None:

@@ -14,11 +14,12 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NoReturn, TypeVar
 
 import psycopg
 from django.conf import settings
+from django.utils.functional import cached_property
 from psycopg import generators
 from psycopg.abc import PQGen
 from psycopg.pq import TransactionStatus
@@ -29,6 +30,7 @@ R = TypeVar("R")
 Silence = tuple[int, datetime]  # a session's pid, and when it last began or ended a statement
 
 CHECKS_PER_FREEZE = 5
+JUST_NOW_SECONDS = 0.001
 # Sessions that wait for their client: the one that asks about itself, and any of ours that blocks another.
 SILENT_SESSIONS = """
     SELECT pid, state_change FROM pg_stat_activity
@@ -64,6 +66,10 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
     @cached_property
     def statements(self) -> Statements:
         return Statements(self)
+
+    @property
+    def has_just_answered(self) -> bool:
+        return time.monotonic() - self._last_heard < JUST_NOW_SECONDS and not self.closed
 
     def take_lease(self) -> None:
         """From now on, Postgres ends this session and frees its locks if this process freezes."""

@@ -18,8 +18,10 @@ import psycopg
 from pgvector import HalfVector
 from pgvector.psycopg.halfvec import HalfVectorBinaryDumper, HalfVectorDumper
 from psycopg import errors, generators
-from psycopg.adapt import PyFormat, Transformer
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader, PyFormat, Transformer
 from psycopg.pq import ExecStatus, Format, TransactionStatus
+from pydantic_core import from_json
 
 Rows = list[tuple[Any, ...]]
 
@@ -36,12 +38,22 @@ class Statement(NamedTuple):
     keys: tuple[Any, ...]  # for each of them, the name or position of its value
 
 
+class _JsonbLoader(Loader):
+    """A row has several, mostly empty, and the standard library takes as long for one as for all the rest."""
+
+    format = Format.BINARY
+
+    def load(self, data: Buffer) -> Any:
+        return from_json(bytes(data[1:]))  # after the format's version
+
+
 class Statements:
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self.pooled = False  # whether each transaction may get another session
         self._connection = connection
         connection.adapters.register_dumper(HalfVector, HalfVectorDumper)
         connection.adapters.register_dumper(HalfVector, HalfVectorBinaryDumper)
+        connection.adapters.register_loader("jsonb", _JsonbLoader)
         self._adapter = Transformer(connection)
         self._prepared: set[bytes] = set()
         self._tried: set[bytes] = set()  # One that is run only once is not worth preparing.
