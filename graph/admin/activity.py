@@ -1,12 +1,12 @@
 """Who changed what."""
 
 from datetime import timedelta
-from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.db.models import F, Func, JSONField, QuerySet, Value
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from graph.admin.diffs import unlisted
 from graph.admin.fields import MomentField, UntilField, given

@@ -3,7 +3,6 @@
 Every space shows the same ones. The space in the address is only the first choice for where a fact goes.
 """
 
-from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -13,6 +12,7 @@ from django.core.paginator import Page
 from django.db.models import QuerySet
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
+from django.utils.functional import cached_property
 from django.utils.html import format_html
 
 from graph import distiller, search

@@ -1,6 +1,5 @@
 """Listing, finding and creating entities."""
 
-from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -8,6 +7,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
+from django.utils.functional import cached_property
 
 from graph import writes
 from graph.admin.editing import WritingPage

@@ -1,6 +1,5 @@
 """Lists of observations, which the pages call facts, and the actions on ticked ones."""
 
-from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
@@ -10,6 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
+from django.utils.functional import cached_property
 
 from graph import curation, writes
 from graph.access import Actor

@@ -1,6 +1,5 @@
 """What every page is built on."""
 
-from functools import cached_property
 from typing import Any, cast
 from urllib.parse import unquote
 
@@ -10,6 +9,7 @@ from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
+from django.utils.functional import cached_property
 from django.utils.html import format_html
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.generic import TemplateView

@@ -1,11 +1,11 @@
 """Pagination that never counts all of a long list."""
 
-from functools import cached_property
 from typing import Any
 
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.functional import cached_property
 from django.views.generic import ListView
 
 from graph.admin.pages import SpacePage

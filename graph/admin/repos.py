@@ -1,11 +1,11 @@
 """A space's repositories, and renaming or merging their labels."""
 
-from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.utils.functional import cached_property
 
 from graph import curation
 from graph.admin.diffs import counted

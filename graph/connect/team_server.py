@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import quote
+
+from django.utils.functional import cached_property
 
 from graph.connect.targets import TOKEN_VARIABLE, Remote
 from graph.errors import GraphError, InvalidInput, StoreUnavailable

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeVar
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import connection
 from django.db.models import BooleanField, Func, Model, Q, QuerySet, TextField, Value
+from django.utils.functional import cached_property
 
 from graph.lib.normal_form import normal_form
 from graph.lib.secrets import credentials_in

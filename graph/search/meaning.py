@@ -34,7 +34,7 @@ class QueryVectors:
         self.question, self.embedder, self.model = question, embedder, embedder.model
         self._compared: dict[tuple[str, bytes | None], Floats] = {}  # by subject and token bits
 
-    @property
+    @cached_property
     def encoding(self) -> Encoding:
         return self.embedder.encode(self.question.text)
 

@@ -1,9 +1,10 @@
 """Finds the passages that have a query's terms, or belong to its entities or dates. It reads few rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
+
+from django.utils.functional import cached_property
 
 from graph.queries import sql
 from graph.search.candidates import load

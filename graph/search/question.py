@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 from unicodedata import normalize
 
 import regex
+from django.utils.functional import cached_property
 
 from graph.embeddings.query import QueryEmbedder
 from graph.index import vocabulary

@@ -4,10 +4,11 @@ import hashlib
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from django.utils.functional import cached_property
 
 from graph.lib.batches import batches
 from graph.lib.git import repo_of

@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
 from typing import Any, Concatenate, Generic, Literal, ParamSpec, TypeVar
 from uuid import UUID, uuid4
 
 from django.db import transaction
+from django.utils.functional import cached_property
 from pydantic import BaseModel
 
 from graph.access import Actor

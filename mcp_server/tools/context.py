@@ -7,7 +7,6 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
 from typing import Any, Literal, TypeVar
 from uuid import uuid4
 
@@ -15,6 +14,7 @@ import anyio
 import mcp_types as types
 from django.conf import settings
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from graph import spool
 from graph.access import Actor, AnyCheckout, client_label, local_actor, repos_in_view, was_deleted

@@ -5,11 +5,11 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, get_type_hints
 
 import mcp_types as types
 import pydantic_core
+from django.utils.functional import cached_property
 from pydantic import BaseModel, Field, ValidationError, create_model
 
 from graph.errors import GraphError, InvalidInput, translating_errors

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
+
+from django.utils.functional import cached_property
 
 from graph.errors import InvalidInput
 from graph.layouts.front_matter import FRONT_MATTER, Properties, split_leniently
