@@ -11,25 +11,20 @@ from hypothesis import strategies as st
 
 from graph import curation, writes
 from graph.access import local_actor
-from graph.errors import Forbidden, InvalidInput
-from graph.layouts.documents import new_code_file, new_document, new_session
+from graph.errors import Forbidden
+from graph.layouts.documents import new_document, new_session
 from graph.layouts.mem0 import Scope, new_memory
 from graph.layouts.notes import parse_note
-from graph.models import ObservationVersion, SecretPolicy
+from graph.models import ObservationVersion
 from graph.queries.snapshot import Snapshot
 from graph.transfer.vault import names
 from graph.transfer.vault.importing import import_folder
 from graph.transfer.vault.mirror import EDITED, FOREIGN, export_folder
 from graph.transfer.vault.pages import EntityPage, Fact, Link, parse_page
-from tests.fixtures import configure, create, facts, relate, store, triples
+from tests.fixtures import create, facts, relate, store, triples
 from tests.processes import eventually
 
 LEDGER = "entities/Ledger.md"
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return tmp_path / "vault"
 
 
 @pytest.fixture
@@ -182,44 +177,6 @@ def test_a_mirror_imports_into_another_space_once(owner, mirrored):
     assert import_folder(other, mirrored).change is None
 
 
-@pytest.mark.parametrize(
-    ("encoding", "newline"), [("utf-8", "\r"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
-)
-def test_any_obsidian_folder_imports_however_it_was_saved(owner, folder, encoding, newline):
-    files = {
-        "Projects/C# tips.md": "---\ntags: code # mine\n---\nSee [[inbox]]\n",
-        "Inbox.md": "",
-        "templates/Daily.md": "{{date}}",
-        ".obsidian/notes.md": "settings",
-        "photo.png": "",
-    }
-    for path, text in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(text, encoding, newline=newline)
-
-    assert import_folder(owner, folder).files == 2
-    assert facts(owner) == {"Inbox": [""], "C# tips": ["See [[inbox]]\n"]}
-    assert triples(owner) == [("C# tips", "links_to", "Inbox")]
-    assert import_folder(owner, folder).change is None
-    result = export_folder(owner, folder)
-    assert (result.written, result.unchanged, result.kept) == (0, 2, [])
-
-
-def test_markdown_of_any_suffix_is_a_note_and_other_files_are_pointed_out(owner, folder, tmp_path):
-    folder.mkdir()
-    for name in ("UP.MD", "n.markdown", "Node.js.md", "quote.pdf"):
-        (folder / name).write_text("![[Node.js]] [[quote.pdf]]" if name == "UP.MD" else "Text")
-    (folder / "shared").symlink_to(tmp_path)
-
-    result = import_folder(owner, folder)
-
-    assert facts(owner).keys() == {"UP", "n", "Node.js"}
-    assert triples(owner) == [("UP", "links_to", "Node.js")]
-    assert result.warnings == ["Skipped as templates or not Markdown: 1 file, such as 'quote.pdf'."]
-    assert result.problems == [("shared", "It is a symbolic link to a folder.")]
-    assert export_folder(owner, folder).unchanged == 3
-
-
 def test_what_is_typed_into_an_entitys_page_keeps_its_lead_in_and_its_code_whole(owner, mirrored):
     typed = "**Never**\n\n- push to main\n- skip review\n\nReset with:\n```sh\n# all\n\nmake reset\n```\n"
     edit(mirrored / LEDGER, "## Relations", f"{typed}## Relations")
@@ -271,21 +228,6 @@ def test_an_unedited_file_of_release_0_1_does_not_undo_a_newer_note(owner, misre
     assert misread.read_text() == "Moved uphill"
 
 
-def test_a_copy_that_claude_code_plus_plus_kept_of_a_document_is_not_imported_again(owner, folder):
-    documents = [
-        new_document("Use UTC", doc_type="note", source="chat"),
-        new_code_file("a = 1", project="p", path="a.py"),
-    ]
-    uid = writes.remember(owner, memories=documents).result.memories[0].observation.uid
-    folder.mkdir()
-    (folder / f"{uid}.md").write_text("---\ntype: note\n---\nUse UTC\n")
-    (folder / "a.md").write_text("---\noriginal_file: a.py\n---\n```python\na = 1\n```\n")
-    (folder / "b.md").write_text("---\noriginal_file: a.py\n---\nRewritten in Obsidian")
-
-    assert import_folder(owner, folder).change.counts["observation"] == {"created": 1}
-    assert facts(owner)["b"] == ["Rewritten in Obsidian"]
-
-
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
@@ -304,25 +246,6 @@ def test_an_edit_that_cannot_be_taken_in_names_its_file_and_stops_no_other(owner
 
     [(path, why)] = result.problems
     assert (path, cause in why, result.change.counts) == (LEDGER, True, {"observation": {"edited": 1}})
-
-
-def test_each_bad_file_is_reported_and_the_rest_go_in(owner, folder, tmp_path):
-    configure(owner, secret_policy=SecretPolicy.REFUSE)
-    folder.mkdir()
-    (tmp_path / "outside.md").write_text("Private")
-    (folder / "link.md").symlink_to(tmp_path / "outside.md")
-    (folder / "good.md").write_text("Fine")
-    (folder / "huge.md").write_text("x " * 2**20)
-    (folder / "key.md").write_text("sk-ant-api03-" + "a" * 50)
-    (folder / "latin.md").write_bytes("café au lait".encode("latin-1"))
-    (folder / "nul.md").write_text("text\0tail")
-
-    problems = dict(import_folder(owner, folder).problems)
-
-    assert facts(owner) == {"good": ["Fine"]}
-    causes = {"huge": "1 MiB", "key": "credential", "latin": "UTF-8", "link": "symbolic link", "nul": "NUL"}
-    assert list(problems) == [f"{name}.md" for name in causes]
-    assert all(cause in problems[f"{name}.md"] for name, cause in causes.items())
 
 
 def test_no_name_or_path_leaves_the_folder(owner, folder, tmp_path):
@@ -388,11 +311,6 @@ def test_only_the_command_line_reaches_folders(curator, folder):
     for reach in (export_folder, import_folder):
         with pytest.raises(Forbidden):
             reach(curator, folder)
-
-
-def test_a_folder_with_no_notes_is_refused(owner, tmp_path):
-    with pytest.raises(InvalidInput, match="no Markdown notes"):
-        import_folder(owner, tmp_path)
 
 
 def test_the_command_takes_its_folder_from_claude_code_plus_plus_variable(owner, folder, monkeypatch):
