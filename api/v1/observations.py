@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import Func, IntegerField, QuerySet, Value
+from django.db.models import QuerySet, Value
 from drf_spectacular.utils import extend_schema
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -18,6 +18,7 @@ from api.v1.writing import perform
 from api.validation import validate_body
 from graph import writes
 from graph.models import ObservationVersion
+from graph.models.functions import OctetLength
 from graph.queries.snapshot import Snapshot
 from graph.reads import use
 from graph.reads.history import versions_of
@@ -47,7 +48,7 @@ class ObservationViewSet(RecordViewSet):
     edit_operation = writes.edit_observations
     delete_operation = writes.delete_observations_by_id
     query_models = {**RecordViewSet.query_models, "told": PageQuery}
-    row_size: Any = Func("text", function="octet_length", output_field=IntegerField())
+    row_size: Any = OctetLength("text")
 
     def records_in(self, graph: Snapshot) -> QuerySet[Any]:
         return use.with_recalls(super().records_in(graph))

@@ -10,7 +10,7 @@ from datetime import datetime
 from itertools import accumulate, chain, islice
 from typing import Annotated, Any
 
-from django.db.models import F, Func, IntegerField, Q, QuerySet, TextField, Value
+from django.db.models import F, Func, Q, QuerySet, TextField, Value
 from django.db.models.functions import Left
 from pydantic import Field
 
@@ -20,13 +20,13 @@ from graph.inputs import validate_arguments
 from graph.kinds.entry_filters import text_test
 from graph.layouts.entries import UNRANKED, entry_key, etag_of
 from graph.models import Kind, ObservationVersion
+from graph.models.functions import OctetLength
 from graph.models.observations import SOURCE_PREFIX
 from graph.queries.snapshot import Snapshot
 
 MOST_RANKED = 1000
 PAGE_BYTES = 8 * 2**20
 ROWS_READ_AT_ONCE = 200
-SIZE = Func(F("text"), function="octet_length", output_field=IntegerField())
 
 Entries = QuerySet[ObservationVersion]
 Under = Annotated[limits.Source, Field(description="The start of their paths, such as `/notes/`.")]
@@ -115,7 +115,7 @@ def _scores(actor: Actor, query: str, entries: Entries, most: int) -> dict[int, 
 
 def _page(keys: list[int], scores: dict[int, float], limit: int, texts: bool) -> Page:
     """`keys` has one more than the limit, if there is one."""
-    rows = ObservationVersion.objects.annotate(size=SIZE)
+    rows = ObservationVersion.objects.annotate(size=OctetLength("text"))
     shown = keys[:limit]
     if texts and len(shown) > 1:
         sizes = dict(rows.filter(pk__in=shown).values_list("pk", "size"))

@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Generic, NamedTuple, TypeVar, cast
 
-from django.db.models import Func, IntegerField, QuerySet, TextField
+from django.db.models import Func, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from graph.access import Actor
 from graph.inputs import RelationKey
 from graph.lib.budget import BYTES_PER_TOKEN, tokens_in
 from graph.models import Change, EntityVersion, ObservationVersion, RelationVersion
+from graph.models.functions import OctetLength
 from graph.queries.sizes import ENTITY_FRAME, OBSERVATION_FRAME, relation_tokens
 from graph.queries.snapshot import Snapshot
 from graph.reads.subgraph import Cursor, Node, page
@@ -93,7 +94,7 @@ def _latest_states(
     """The latest states that fit, at least one, and whether any was left out. It reads sizes, no text."""
     versions = list(EntityVersion.objects.filter(identity=identity, placeholder=False))
     as_json = Cast(Func("text", function="to_json"), TextField())
-    size = Func(as_json, function="octet_length", output_field=IntegerField())
+    size = OctetLength(as_json)
     observations = ObservationVersion.objects.filter(graph.labelled, entity=identity).order_by("identity")
     lifetimes = list(observations.values_list("pk", size, "made_by", "retired_by"))
     states: list[_State] = []
