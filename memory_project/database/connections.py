@@ -12,7 +12,7 @@ def connect(conninfo: str, **options: Any) -> Connection:
         postgres.embedded().join()
     connection = Connection.connect(conninfo, autocommit=True, **options)
     connection.conninfo = conninfo
-    connection.prepare_threshold = None  # psycopg would drop all of `statements` with its own
+    connection.prepare_threshold = None  # Its DEALLOCATE ALL after a rollback would hit `statements`.
     return connection
 
 

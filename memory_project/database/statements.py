@@ -56,6 +56,7 @@ class Statements:
         connection.adapters.register_loader("jsonb", _JsonbLoader)
         self._adapter = Transformer(connection)
         self._prepared: set[bytes] = set()
+        self._stale: set[bytes] = set()  # A migration has changed their columns since.
         self._tried: set[bytes] = set()  # One that is run only once is not worth preparing.
 
     @property
@@ -72,7 +73,7 @@ class Statements:
         if not self._connection.autocommit and pgconn.transaction_status == TransactionStatus.IDLE:
             self._run(pgconn.send_query, b"BEGIN")
         can_retry = pgconn.transaction_status == TransactionStatus.IDLE
-        if can_retry or not self.pooled:
+        if (can_retry or not self.pooled) and name not in self._stale:
             if name in self._prepared:
                 try:
                     return self._run(pgconn.send_query_prepared, name, values, formats, Format.BINARY)
@@ -80,7 +81,8 @@ class Statements:
                     self._prepared.remove(name)
                     if not can_retry:
                         raise
-                except errors.FeatureNotSupported:  # A pooler's session has outlived a column's type.
+                except errors.FeatureNotSupported:
+                    self._stale.add(name)
                     if not can_retry:
                         raise
             if name not in self._prepared and self._has_come_before(name):
@@ -111,7 +113,7 @@ class Statements:
         connection, adapter = self._connection, self._adapter
         with connection.lock:
             send(*arguments)
-            result, *_ = connection.wait(generators.execute(connection.pgconn))
+            *_, result = connection.wait(generators.execute(connection.pgconn))  # a failed commit comes last
         if result.status == ExecStatus.FATAL_ERROR:
             raise errors.error_from_result(result)
         adapter.set_pgresult(result)

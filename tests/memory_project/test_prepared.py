@@ -1,6 +1,6 @@
 """Prepared statements, straight to Postgres and behind PgBouncer in transaction mode."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import psycopg
 import pytest
@@ -81,6 +81,24 @@ def test_it_outlives_a_migration_that_changes_its_columns(new_connection):
     count_up(connection, 3)
     connection.execute("ALTER TABLE tally ALTER count TYPE bigint")
     assert count_up(connection, 3) + count_up(new_connection(), 3) == [4, 5, 6, 7, 8, 9]
+
+
+def test_a_transaction_fails_at_most_once_after_such_a_migration(new_connection):
+    connection = new_connection()
+    count_up(connection, 3)
+    connection.execute("ALTER TABLE tally ALTER count TYPE bigint")
+    with suppress(psycopg.errors.FeatureNotSupported), connection.transaction(force_rollback=True):
+        count_up(connection, 1)
+    with connection.transaction():
+        assert count_up(connection, 3) == [4, 5, 6]
+
+
+def test_an_error_at_its_commit_is_raised(new_connection):
+    connection = new_connection()
+    connection.execute("ALTER TABLE tally ADD UNIQUE (count) DEFERRABLE INITIALLY DEFERRED")
+    for _ in range(3):
+        with pytest.raises(psycopg.errors.UniqueViolation):
+            connection.statements.execute("INSERT INTO tally VALUES (0) RETURNING count", [])
 
 
 def test_neither_postgres_nor_a_pooler_collects_them_without_end(new_connection, monkeypatch):
