@@ -101,9 +101,9 @@ class Caller:
     profile: Behaviour
     log_level: types.LoggingLevel = "info"
     last_backend: Backend = "postgres"
-    # Held during a write, so that calls sent without waiting for replies take effect in order.
+    # With these two, calls that are sent without waiting for replies take effect in order.
     turn: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
-    running_write: Future[None] | None = None  # also one that stdio began without taking the turn
+    running_write: Future[None] | None = None  # On stdio, a lone write runs without the turn.
     greeted_as: str | None = None  # the client's name, after a handshake
     subscription: anyio.CancelScope | None = None
 

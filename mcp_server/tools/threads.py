@@ -36,12 +36,12 @@ async def in_thread(work: Callable[[], R]) -> R:
     with ExitStack() as turn:
         turn.callback(turns.release)
         turn.callback(asyncio.get_running_loop().call_later(TURN_SECONDS, turn.close).cancel)
-        return await anyio.to_thread.run_sync(_with_connection, work)
+        return await anyio.to_thread.run_sync(with_connection, work)
 
 
 async def in_writer_thread(work: Callable[[], R]) -> R:
     """Writes queue for their space instead, on threads of their own, so that reads never wait behind them."""
-    return await anyio.to_thread.run_sync(_with_connection, work, limiter=_limits().writers)
+    return await anyio.to_thread.run_sync(with_connection, work, limiter=_limits().writers)
 
 
 def _limits() -> _Limits:
@@ -50,7 +50,7 @@ def _limits() -> _Limits:
     return _limits_of_loop.get()
 
 
-def _with_connection(work: Callable[[], R]) -> R:
+def with_connection(work: Callable[[], R]) -> R:
     try:
         return work()
     finally:

@@ -27,6 +27,7 @@ from graph.limits import CALL_BYTES
 from mcp_server.protocol.calls import ToolCall
 from mcp_server.protocol.server import build_server
 from mcp_server.tools.context import Caller, Context
+from mcp_server.tools.threads import with_connection
 from mcp_server.transports.exchange import PlainCall, notice, plain_call
 from mcp_server.transports.messages import EDGE_BYTES, Refusal, encode, parse, refuse
 
@@ -86,15 +87,19 @@ class Wire(ObjectSendStream[SessionMessage]):
         self._loop = asyncio.get_running_loop()
         self._inbox, self.incoming = anyio.create_memory_object_stream[SessionMessage | Exception](math.inf)
         self._lone_calls = ThreadPoolExecutor(1, thread_name_prefix="mcp-call")
-        self._lone_call_runs = False
+        self._lone: PlainCall | None = None  # while it runs
+        self._cancelled: PlainCall | None = None
         self._sending = threading.Lock()
-        self._unanswered: set[str] = set()
+        self._unanswered: set[str] = set()  # by the server
         self._input_ended = False
 
     def receive(self, message: types.JSONRPCMessage) -> None:
         """On the reading thread."""
         # A cancelled call awaits no answer, but may still run.
-        is_alone = not (self._unanswered or self._lone_call_runs or self._caller.running_write)
+        is_alone = not (self._unanswered or self._lone or self._caller.running_write)
+        if is_alone and (client := self._caller.greeted_as) is not None and (asked := plain_call(message)):
+            self._begin_alone(asked, ToolCall(Context(self._caller, client), asked.params))
+            return
         match message:
             case Refusal():
                 self._write(encode(message))
@@ -105,10 +110,9 @@ class Wire(ObjectSendStream[SessionMessage]):
                 method="notifications/cancelled", params={"requestId": request_id}
             ):
                 self._unanswered.discard(str(request_id))
-        if is_alone and (client := self._caller.greeted_as) is not None and (asked := plain_call(message)):
-            self._begin_alone(asked, ToolCall(Context(self._caller, client), asked.params))
-        else:
-            self._on_loop(partial(self._hand_to_server, message))
+                if (lone := self._lone) and str(lone.id) == str(request_id):
+                    self._cancelled = lone
+        self._on_loop(partial(self._hand_to_server, message))
 
     def end_input(self) -> None:
         self._input_ended = True
@@ -127,7 +131,7 @@ class Wire(ObjectSendStream[SessionMessage]):
             self._inbox.send_nowait(SessionMessage(message))
 
     def _begin_alone(self, asked: PlainCall, call: ToolCall) -> None:
-        self._lone_call_runs, turn = True, ExitStack()
+        self._lone, turn = asked, ExitStack()
         if call.writes:
             turn.enter_context(self._caller.writing())
         self._lone_calls.submit(self._answer_alone, asked, call, turn)
@@ -135,27 +139,25 @@ class Wire(ObjectSendStream[SessionMessage]):
     def _answer_alone(self, asked: PlainCall, call: ToolCall, turn: ExitStack) -> None:
         try:
             with turn:
-                result = call.run()
+                result = with_connection(call.run)
             logged = call.log(result, self._caller.log_level)
             lines = [*([notice(logged)] if logged else []), asked.reply(result)]
         except Exception as error:  # noqa: BLE001  (the SDK logs it, and the client must get an answer)
             lines = [encode(types.JSONRPCError(jsonrpc="2.0", id=asked.id, error=modern_error_data(error)))]
-        self._lone_call_runs = False
-        with suppress(KeyError):  # It was cancelled.
-            self._unanswered.remove(str(asked.id))
-            self._write(*lines)
+        self._lone = None  # before the reply, which the next call may follow at once
+        self._write(*(() if self._cancelled is asked else lines))
 
     def _write(self, *lines: bytes) -> None:
         try:
             with self._sending:
                 self._sink.writelines(line + b"\n" for line in lines)
                 self._sink.flush()
-        except BrokenPipeError:
+        except OSError:  # The client is gone.
             self._on_loop(self._inbox.close)
         self._close_when_done()
 
     def _close_when_done(self) -> None:
-        if self._input_ended and not self._unanswered:
+        if self._input_ended and not (self._unanswered or self._lone):
             self._on_loop(self._inbox.close)
 
     def _on_loop(self, step: Callable[[], None]) -> None:

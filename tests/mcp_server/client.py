@@ -42,7 +42,7 @@ def _server_for(target, profile):
 
 def _share_the_tests_transaction(monkeypatch):
     """Tools run in other threads, whose own connections would not see the test's uncommitted rows."""
-    shared, with_own_connection = connections["default"], threads._with_connection
+    shared, with_own_connection = connections["default"], threads.with_connection
 
     def with_connection(work):
         if not shared.in_atomic_block:
@@ -55,7 +55,7 @@ def _share_the_tests_transaction(monkeypatch):
             shared.dec_thread_sharing()
             del connections["default"]
 
-    monkeypatch.setattr(threads, "_with_connection", with_connection)
+    monkeypatch.setattr(threads, "with_connection", with_connection)
 
 
 class McpClient(ExitStack):

@@ -46,9 +46,13 @@ def converse(installation, lines, *flags, **variables):
 
 @pytest.fixture
 def greeted(commonplace):
-    """Returns `send(*lines)` and `receive()`, for a process that has answered the handshake."""
+    """Returns `send(*lines)` and `receive()`, for a process that has answered the handshake.
+
+    It has one connection, so a call that kept it would starve the others.
+    """
+    env = commonplace.env | {"MEMORY_DATABASE_CONNECTIONS": "1"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([*COMMONPLACE, "runmcp"], env=commonplace.env, **pipes) as process:
+    with subprocess.Popen([*COMMONPLACE, "runmcp"], env=env, **pipes) as process:
 
         def send(*lines):
             process.stdin.write(b"\n".join([*lines, b""]))
@@ -138,8 +142,8 @@ def test_a_lone_write_that_waits_holds_up_later_calls_but_no_ping(owner, greeted
     with transaction.atomic():
         lock_space(owner.space)
         send(add(1, "first"), *[json.dumps(cancel).encode()] * is_cancelled)
-        send(call(2, "read_graph"), request(3, "ping"))
-        assert receive()["id"] == 3
+        send(call(2, "read_graph"), request("1", "ping"))
+        assert receive()["id"] == "1"
     replies = {reply["id"]: reply for reply in (receive() for _ in range(2 - is_cancelled))}
     assert replies[2]["result"]["structuredContent"]["entities"][0]["observations"] == ["first"]
     send(add(4, "second"))
