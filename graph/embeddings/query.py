@@ -58,7 +58,7 @@ def _encode(model: Embedder, query: str) -> Encoding:
 
 
 def _active_model(patience: float) -> tuple[Embedder, int | None, float, bool]:
-    """The loaded model, its id once it has vectors, about how many all spaces hold, and if any are awaited.
+    """The loaded model, its id once it has vectors, and for all spaces: about how many, and if more are due.
 
     If this process cannot run the active model, it uses the one that is taking its place.
     """

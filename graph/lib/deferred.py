@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-STREAM = 3  # items in a batch
+STREAM = 3  # After a batch of at least so many items, the pause has its full length.
 
 
 def send_task(name: str, *arguments: object) -> None:

@@ -88,7 +88,7 @@ def records(names: Sequence[str], values: Iterable[Sequence[object]]) -> str:
 
 
 def array(numbers: Iterable[float | UUID]) -> str:
-    """A value for `%s::bigint[]` or `%s::uuid[]`. psycopg takes ten times as long to send a list."""
+    """An array of numbers or UUIDs, for a cast parameter. psycopg takes ten times as long to send a list."""
     return "{" + ",".join(map(str, numbers)) + "}"
 
 

@@ -33,6 +33,7 @@ class QueryVectors:
     def __init__(self, question: Question, embedder: QueryEmbedder) -> None:
         self.question, self.embedder, self.model = question, embedder, embedder.model
         self._compared: dict[tuple[str, bytes | None], Floats] = {}  # by subject and token bits
+        embedder.begin(question.text)  # here, since two threads that ask for it might each begin
 
     @cached_property
     def encoding(self) -> Encoding:
