@@ -27,6 +27,7 @@ COMPOUND = regex.compile(
     rf"{_SPACED_LETTER}+(?:[\-_./\\:@]+{_SPACED_LETTER}+)*(?:\+\+\d*|(?<=\p{{L}})#)?", regex.V1
 )
 CASE_BREAK = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})")
+PART_BREAK, PATH_BREAK = regex.compile(r"[:@]+"), regex.compile(r"[/\\]+")
 VERSION = regex.compile(r"\d+(?:\.\d+)+")
 NOT_IN_NAME_KEY = regex.compile(r"[^\p{Alphabetic}\p{N}+#]+")
 ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
@@ -129,8 +130,8 @@ def _plain(word: str) -> bool:
 def _forms(identifier: str) -> Iterator[str]:
     """The identifier and its parts: `app.py` finds `src/app.py:42`, and `5.5.0` finds `v5.5.0`."""
     yield identifier
-    for part in regex.split(r"[:@]+", identifier):
-        steps = regex.split(r"[/\\]+", part)
+    for part in PART_BREAK.split(identifier):
+        steps = PATH_BREAK.split(part)
         yield from ("/".join(steps[-count:]) for count in range(1, min(len(steps), MOST_PATH_ENDINGS) + 1))
         yield from steps
         if version := VERSION.search(part):

@@ -4,6 +4,8 @@ A word may be anywhere within a name, the type or an observation. `matching` say
 reads every match. `Matches` gives the same entities a page at a time, and reads little for a common word.
 """
 
+import re
+
 from django.db import connection
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
@@ -15,6 +17,7 @@ from graph.queries.snapshot import Snapshot
 MOST_WORDS = 32
 MOST_TEXTS = 5000  # A word that more texts have is common.
 WALKED_PER_MATCH = 20  # entities tried for each one that a page of a common word needs
+TRIGRAM = re.compile("[A-Za-z0-9]{3}")  # in any locale
 
 # All that a word is looked for in. Each part has an index of its own.
 _TEXTS = """
@@ -43,7 +46,9 @@ class Matches:
     def __init__(self, graph: Snapshot, query: str) -> None:
         self._graph, self._patterns = graph, _patterns(query)
         first, *others = self._patterns
-        [(ids, texts)] = sql.rows(
+        # Finding a rare word takes less time than planning to. For one without a trigram, a scan is quicker.
+        run = sql.prepared if TRIGRAM.search(first) else sql.rows
+        [(ids, texts)] = run(
             f"""
             SELECT array_agg(entity) FILTER (WHERE {_has_words(graph, len(others))}), sum(texts) FROM (
                 SELECT entity, count(*) AS texts FROM ({_having(graph)} LIMIT {MOST_TEXTS + 1}) AS t
