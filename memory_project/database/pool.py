@@ -39,15 +39,13 @@ class Pool:
             raise
 
     def give_back(self, connection: Connection) -> None:
-        if connection.gave_up:  # The server is frozen, so the idle connections would hang too.
+        if connection.gave_up:  # The server is frozen, so all other connections would hang too.
             self._fail_fast_until_it_answers()
-        elif (
-            connection.pgconn.transaction_status != TransactionStatus.IDLE
-            or connection.statements.are_too_many
-        ):
-            connection.close()
-        else:
+        is_idle = connection.pgconn.transaction_status == TransactionStatus.IDLE
+        if is_idle and not (self._timed_out.is_set() or connection.statements.are_too_many):
             self._idle.append(connection)
+        else:
+            connection.close()
 
     def _fail_fast_until_it_answers(self) -> None:
         """Make `take` raise at once, until a background thread can connect again."""

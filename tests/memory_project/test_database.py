@@ -124,6 +124,22 @@ def test_only_one_caller_waits_for_a_silent_server(db):
     eventually(take).close()
 
 
+def test_a_connection_that_comes_back_while_the_server_is_frozen_is_not_used_again(db):
+    thawed = threading.Event()
+    pool = Pool(lambda: thawed.wait() and direct_connection())
+    with direct_connection() as hung, direct_connection() as other:
+        hung.gave_up = True
+        pool.give_back(hung)
+        pool.give_back(other)
+        try:
+            with pytest.raises(psycopg.OperationalError, match="does not answer"):
+                pool.take()
+        finally:
+            thawed.set()
+    eventually(lambda: pool._idle)
+    pool.take().close()
+
+
 def test_dbshell_opens_this_database(transactional_db, capfd):
     Space.objects.create(slug="seen-by-psql")
     call_command("dbshell", "--", "--no-psqlrc", "--command=SELECT slug FROM graph_space")
