@@ -19,6 +19,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+import psycopg
 from psycopg import pq
 from psycopg.errors import ConnectionTimeout
 
@@ -93,11 +94,16 @@ class EmbeddedPostgres:
 
     def answers(self) -> bool:
         """Raises ConnectionTimeout if the server is there but frozen."""
-        started = time.monotonic()
-        reply = pq.PGconn.ping(f"{self.conninfo} connect_timeout={PING_SECONDS}".encode())
-        if reply == pq.Ping.NO_RESPONSE and time.monotonic() - started > PING_SECONDS / 2:
-            raise ConnectionTimeout("Postgres does not answer. Is it stopped, or is its machine overloaded?")
-        return reply == pq.Ping.OK
+        # A ping would stop all of this process's threads for as long as it waits.
+        try:
+            psycopg.connect(self.conninfo, connect_timeout=PING_SECONDS).close()
+        except ConnectionTimeout:
+            raise ConnectionTimeout(
+                "Postgres does not answer. Is it stopped, or is its machine overloaded?"
+            ) from None
+        except psycopg.OperationalError:  # Only a ping tells a full server from one that is not up.
+            return pq.PGconn.ping(f"{self.conninfo} connect_timeout={PING_SECONDS}".encode()) == pq.Ping.OK
+        return True
 
     def is_alive(self) -> bool:
         with self._lock_file("alive").open("a") as alive:
